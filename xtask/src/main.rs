@@ -23,11 +23,15 @@ enum Task {
     },
     /// Run the Rust tests, and then build the Python package and run its tests. Needs Python 3.11 or later
     Test,
-    /// Fit and evaluate simulated logs, and print how good the policies are and how often each interval is right
+    /// Print how near learners come to what their samples allow, and how soon. Then fit and evaluate simulated logs, and
+    /// print how good the policies are and how often each interval is right
     Study {
-        /// The number of logs of each problem
-        #[arg(default_value = "200")]
-        logs: String,
+        /// Only study learners, on the models whose names contain any text given. It needs Python 3.11 or later
+        #[arg(long, value_name = "FILTER", num_args = 0..=1, default_missing_value = "", conflicts_with = "logs")]
+        learning: Option<String>,
+
+        /// Only study logs, with so many of each problem [default: 200, after the learners]
+        logs: Option<String>,
 
         /// Study only the problems whose names contain this
         filter: Option<String>,
@@ -47,7 +51,14 @@ fn main() -> Result<()> {
             if criterion { Ok(()) } else { compare_with_peers(&shell, filter) }
         }
         Task::Test => test(&shell),
-        Task::Study { logs, filter } => {
+        Task::Study { learning, logs, filter } => {
+            if logs.is_none() {
+                study_learners(&shell, learning.as_deref())?;
+            }
+            if learning.is_some() {
+                return Ok(());
+            }
+            let logs = logs.unwrap_or("200".into());
             cmd!(shell, "cargo run --release --package benches --example logs -- {logs} {filter...}").run()
         }
     }
@@ -57,17 +68,23 @@ fn target(shell: &Shell) -> PathBuf {
     shell.current_dir().join(shell.var("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
-/// Makes a Python environment with some requirements and this checkout's package, and returns its interpreter.
-fn python(shell: &Shell, name: &str, requirements: &str, options: &[&str]) -> Result<PathBuf> {
-    let environment = target(shell).join(name);
-    let python = environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
-    cmd!(shell, "python3 -m venv {environment}").run()?;
+/// Makes a Python environment with some requirements, and returns its interpreter.
+fn environment(shell: &Shell, name: &str, requirements: &str) -> Result<PathBuf> {
+    let folder = target(shell).join(name);
+    let python = folder.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
+    cmd!(shell, "python3 -m venv {folder}").run()?;
     cmd!(shell, "{python} -m pip install --quiet --requirement {requirements}").run()?;
+    Ok(python)
+}
+
+/// The same, with this checkout's package too.
+fn python(shell: &Shell, name: &str, requirements: &str, options: &[&str]) -> Result<PathBuf> {
+    let python = environment(shell, name, requirements)?;
     let develop = cmd!(
         shell,
         "{python} -m maturin develop --quiet {options...} --manifest-path crates/rl-py/Cargo.toml"
     );
-    develop.env("VIRTUAL_ENV", &environment).env_remove("CONDA_PREFIX").run()?;
+    develop.env("VIRTUAL_ENV", target(shell).join(name)).env_remove("CONDA_PREFIX").run()?;
     Ok(python)
 }
 
@@ -82,6 +99,13 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "{python} -m pytest --quiet crates/rl-py")
         .env("QSTAR_PROGRAM", target(shell).join("debug/qstar"))
         .run()
+}
+
+fn study_learners(shell: &Shell, filter: Option<&str>) -> Result<()> {
+    let python = environment(shell, "peers/python", "benches/peers/requirements.txt")?;
+    cmd!(shell, "cargo build --release --package rl-cli").run()?;
+    let qstar = target(shell).join("release/qstar");
+    cmd!(shell, "{python} benches/peers/study.py {qstar} {filter...}").run()
 }
 
 fn compare_with_peers(shell: &Shell, filter: Option<String>) -> Result<()> {

@@ -29,6 +29,7 @@ pub use features::{Basis, FeatureMatrix, FeatureVector, Features, FromFn, Kind, 
 pub use function::QFunction;
 pub use linear::{Linear, Shared};
 pub use online::{
-    FrozenReplay, GradientRule, GradientStep, GreedyGq, OneStep, Online, Settings, Td, TrueOnlineSarsa,
+    FrozenReplay, GradientRule, GradientStep, GreedyGq, GuardedGreedyGq, OneStep, Online, Settings, Td,
+    TrueOnlineSarsa,
 };
 pub use projection::{LeastError, least_error};

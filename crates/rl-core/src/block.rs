@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::lanes::InstructionSet;
 use crate::{Agent, Live, Plan, Result, Run, Stream, Tally};
@@ -16,6 +17,8 @@ pub struct Block {
     /// The steps of a run between reports of progress.
     pub stretch: u64,
     pub(crate) instructions: InstructionSet,
+    /// Where the checkpoints are, unless they are at even intervals.
+    listed: Arc<[u64]>,
 }
 
 /// What an agent has learned, as a sweep sees it.
@@ -75,7 +78,20 @@ impl<S, F: FnMut(&Snapshot<S>)> Observer<S> for F {
 impl Block {
     /// A block that may use the processor's widest vectors.
     pub fn new(plan: Plan, seeds: Range<u64>) -> Self {
-        Self { plan, seeds, stretch: 1 << 16, instructions: InstructionSet::best() }
+        Self { plan, seeds, stretch: 1 << 16, instructions: InstructionSet::best(), listed: Arc::default() }
+    }
+
+    /// Measures runs after these steps or episodes, as [`Plan::listed`] gives them. None leaves the plan's own.
+    pub fn checkpoints_at(mut self, listed: Arc<[u64]>) -> Self {
+        if !listed.is_empty() {
+            self.plan.checkpoints = listed.len();
+        }
+        Self { listed, ..self }
+    }
+
+    /// The steps or episodes that have passed at a checkpoint, numbered from 0.
+    pub fn checkpoint(&self, index: usize) -> u64 {
+        self.listed.get(index).copied().unwrap_or_else(|| self.plan.checkpoint(index))
     }
 
     /// Uses no more than these vector instructions. No result depends on them.
@@ -116,7 +132,7 @@ impl Block {
         let mut largest_reward = 0.0;
         let mut has_given_up = false;
         for checkpoint in 0..plan.checkpoints {
-            let goal = plan.checkpoint(checkpoint) as f64;
+            let goal = self.checkpoint(checkpoint) as f64;
             while !has_given_up && run.tally().spent(plan) < goal {
                 let before = *run.tally();
                 for _ in before.steps as u64 % self.stretch..self.stretch {

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use crate::{Model, ModelBuilder, Outcome, Result, Transition};
+use serde::{Deserialize, Serialize};
+
+use crate::{Model, ModelBuilder, Outcome, Result, Stream, Transition};
 
 /// The model that a bag of transitions describes: each pair's outcomes, as often as they were seen.
 ///
@@ -46,5 +48,64 @@ impl EmpiricalModel {
     /// The transitions, in order of pair.
     pub fn transitions(&self) -> &[Transition] {
         &self.transitions
+    }
+}
+
+/// What has followed one pair, counted as it comes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Successors {
+    count: usize,
+    outcomes: Vec<Successor>,
+}
+
+/// One of the [`Successors`] of a pair.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Successor {
+    /// The next state, or `None` for an ending.
+    pub next: Option<usize>,
+    /// How often it has followed.
+    pub count: usize,
+    /// The mean reward of those steps.
+    pub mean_reward: f64,
+}
+
+impl Successors {
+    /// Counts a step.
+    #[inline]
+    pub fn add(&mut self, next: Option<usize>, reward: f64) {
+        self.count += 1;
+        match self.outcomes.iter_mut().find(|successor| successor.next == next) {
+            Some(successor) => {
+                successor.count += 1;
+                successor.mean_reward += (reward - successor.mean_reward) / successor.count as f64;
+            }
+            None => self.outcomes.push(Successor { next, count: 1, mean_reward: reward }),
+        }
+    }
+
+    /// The number of steps.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Each successor, in the order that they first came.
+    pub fn outcomes(&self) -> &[Successor] {
+        &self.outcomes
+    }
+
+    /// Draws a successor by its count.
+    ///
+    /// # Panics
+    /// If there are none.
+    #[inline]
+    pub fn draw(&self, rng: &mut Stream) -> Successor {
+        let point = rng.below(self.count);
+        let mut so_far = 0;
+        let passed = self.outcomes.iter().filter(|successor| {
+            so_far += successor.count;
+            so_far <= point
+        });
+        self.outcomes[passed.count()]
     }
 }

@@ -146,3 +146,22 @@ impl<S> Transition<S> {
         self.ending == Some(Ending::Terminated)
     }
 }
+
+impl Transition {
+    /// The number of the pair that it took.
+    ///
+    /// # Panics
+    /// If the action is not available in the state.
+    #[inline(always)]
+    pub fn pair(&self, sets: &ActionSets) -> usize {
+        let Self { state, action, .. } = *self;
+        sets.pair(state, action)
+            .unwrap_or_else(|| panic!("action {action} is not available in state {state}"))
+    }
+
+    /// The state to bootstrap from, if any. One without actions is an end, whether or not the environment says so.
+    #[inline(always)]
+    pub fn bootstrap_state(&self, sets: &ActionSets) -> Option<usize> {
+        (!self.is_terminated() && !sets.pairs_of(self.next_state).is_empty()).then_some(self.next_state)
+    }
+}

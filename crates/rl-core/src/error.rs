@@ -20,6 +20,9 @@ pub enum Error {
     #[error("{of} has the reward {reward}; rewards must be finite. Leave out an action that is not allowed")]
     BadReward { of: String, reward: f64 },
 
+    #[error("{0} learns only the value of its own behaviour")]
+    OnPolicyOnly(&'static str),
+
     #[error("the model has no transitions")]
     EmptyModel,
 

@@ -19,6 +19,7 @@
 mod action_sets;
 mod batch;
 mod block;
+
 mod divergence;
 mod empirical;
 mod environment;
@@ -46,7 +47,7 @@ pub use action_sets::ActionSets;
 pub use batch::Batch;
 pub use block::{Block, GreedyPolicy, Observer, Snapshot, ValueFunction};
 pub use divergence::Divergence;
-pub use empirical::EmpiricalModel;
+pub use empirical::{EmpiricalModel, Successor, Successors};
 pub use environment::{Ending, Environment, Live, Observation, Step, Transition};
 pub use error::{Error, Result};
 pub use labels::Labels;

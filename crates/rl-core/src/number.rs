@@ -54,7 +54,14 @@ impl Discount {
     pub fn horizon(self) -> f64 {
         (1.0 - self.get()).recip().round().min(100.0)
     }
+
+    /// The horizon that a step size follows when the length of episodes is not known: 1/(1 − γ), at most 1,000.
+    /// At γ = 1 episodes must end, and it is 25.
+    pub fn usual_horizon(self) -> f64 {
+        if self == Self::ONE { 25.0 } else { (1.0 - self.get()).recip().min(1_000.0) }
+    }
 }
+
 unit_interval!(
     /// A number from 0 to 1.
     Probability,

@@ -1,8 +1,9 @@
+use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::{Lanes, Mask, exp, ln};
 use crate::{Discount, Error, Result};
 
 /// How long a run lasts.
@@ -97,6 +98,26 @@ impl Plan {
     /// The steps or episodes that have passed at a checkpoint, numbered from 0.
     pub fn checkpoint(&self, index: usize) -> u64 {
         (u128::from(self.budget.amount()) * (index as u128 + 1) / self.checkpoints as u128) as u64
+    }
+
+    /// Some counts of steps or episodes as checkpoints: those within the run, in order, and then its end.
+    pub fn listed(&self, counts: impl IntoIterator<Item = u64>) -> Vec<u64> {
+        let end = self.budget.amount();
+        let within = BTreeSet::from_iter(counts.into_iter().filter(|count| (1..end).contains(count)));
+        within.into_iter().chain([end]).collect()
+    }
+
+    /// So many checkpoints from `first` to the run's end, each the same multiple of the last. Those that would round to
+    /// one count are moved apart, while there is room.
+    pub fn log_spaced(&self, count: usize, first: u64) -> Vec<u64> {
+        let first = first.max(1) as f64;
+        let span = ln(self.budget.amount().max(1) as f64 / first);
+        let mut last = 0;
+        self.listed((1..count).map(|place| {
+            let exact = first * exp(span * (place - 1) as f64 / (count - 1) as f64);
+            last = (exact.round() as u64).max(last + 1);
+            last
+        }))
     }
 }
 

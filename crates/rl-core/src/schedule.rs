@@ -56,6 +56,9 @@ pub struct Clocks<L> {
 }
 
 impl Schedule {
+    /// n^−0.75 at the nth visit: a mean that forgets its oldest samples, as one of a changing policy's returns must.
+    pub const FORGETFUL_MEAN: Self = Self::polynomial(0.75);
+
     /// Always the same value.
     pub const fn constant(value: f64) -> Self {
         Self { from: value, shape: Shape::Constant, clock: Clock::Step }
@@ -79,6 +82,14 @@ impl Schedule {
     /// from · (1 + (n − 1)/scale)^−power, at the nth visit.
     pub const fn scaled_polynomial(from: f64, power: f64, scale: f64) -> Self {
         Self { from, shape: Shape::Polynomial { power, scale }, clock: Clock::Visit }
+    }
+
+    /// 1/(1 + (n − 1)/(2H − 1)) at the nth visit: the step size for values that look about H steps ahead.
+    ///
+    /// The initial error then fades as 1/n², which outruns the noise, whatever H is. At H = 1 it is a plain mean. It is a
+    /// rescaled linear step size (Wainwright, 2019). Its scale is rounded, so that it is the same on every machine.
+    pub fn for_horizon(horizon: f64) -> Self {
+        Self::scaled_polynomial(1.0, 1.0, two_digits(2.0 * horizon - 1.0).max(1.0))
     }
 
     /// The same schedule on another clock.
@@ -183,6 +194,10 @@ impl Schedule {
             }
         }
     }
+}
+
+fn two_digits(value: f64) -> f64 {
+    format!("{value:.1e}").parse().unwrap_or(value)
 }
 
 impl From<f64> for Schedule {

@@ -36,4 +36,4 @@ pub use inventory::Inventory;
 pub use maps::{cliff, corner_grid, open_grid, windy_grid};
 pub use maximisation_bias::maximisation_bias;
 pub use mountain_car::MountainCar;
-pub use textbook::{Gambler, jump_grid, noisy_grid, random_walk};
+pub use textbook::{Gambler, jump_grid, noisy_grid, random_walk, random_walk_paying};

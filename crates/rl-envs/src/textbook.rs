@@ -43,12 +43,18 @@ pub fn noisy_grid() -> Result<Model> {
 /// Example 6.2: one action, which steps left or right at random through states 1 to `states`, from
 /// the middle. Leaving on the right pays 1.
 pub fn random_walk(states: usize) -> Result<Model> {
+    random_walk_paying(states, 0.0)
+}
+
+/// The same, where leaving on the left pays too. Example 7.1 has 19 states, and pays −1 there.
+pub fn random_walk_paying(states: usize, on_the_left: f64) -> Result<Model> {
     check_size("states", states, 1, MAX_SIZE / 2)?;
     let mut builder = ModelBuilder::new();
     builder.action_labels(["walk"].into_iter().collect());
     for state in 1..=states {
         let prize = if state == states { 1.0 } else { 0.0 };
-        builder.add(state, 0, Outcome::to(state - 1).with_probability(0.5));
+        let penalty = if state == 1 { on_the_left } else { 0.0 };
+        builder.add(state, 0, Outcome::to(state - 1).with_probability(0.5).with_reward(penalty));
         builder.add(state, 0, Outcome::to(state + 1).with_probability(0.5).with_reward(prize));
     }
     Ok(builder.build()?.starting_at(states.div_ceil(2))?)

@@ -1,14 +1,16 @@
 //! How far a table is from the exact answer.
 
-use rl_core::{ActionSets, Discount, Model, PolicyTable, QTable};
+use rl_core::{ActionSets, Discount, Model, PolicyTable, QTable, Stream, Target};
 
 use crate::solve::derived::under_policy;
 use crate::solve::graph::{Incoming, Loops, unstick};
 use crate::solve::system::{NONE, System};
-use crate::{Result, Solution, Solver};
+use crate::{Error, Result, Solution, Solver, occupancy, resampled_plug_in};
 
 /// At γ = 1, values this close to the best, relative to its size, are tied with it.
 const TIE: f64 = 1e-9;
+/// For each transition of a model, so many steps of learning take several times as long as resampling and solving it.
+const STEPS_FOR_A_DRAW: u64 = 300;
 
 /// The greedy policy of a table: the first best action in each state.
 ///
@@ -74,11 +76,34 @@ pub struct Grader<'a> {
 
 /// The distance between a table and an exact one, over the reachable pairs whose exact value is finite.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Distance {
     /// The greatest error.
     pub max: f64,
     /// The mean error, weighted by visits. `None` if there were none.
     pub weighted: Option<f64>,
+    /// The root mean square error, in which each pair counts the same.
+    pub rms: f64,
+    /// The same, where each state counts the same.
+    pub rms_over_states: f64,
+}
+
+/// A weighted mean.
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    weight: f64,
+}
+
+impl Mean {
+    fn add(&mut self, value: f64, weight: f64) {
+        self.sum += weight * value;
+        self.weight += weight;
+    }
+
+    fn get(self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.sum / self.weight)
+    }
 }
 
 impl<'a> Grader<'a> {
@@ -115,16 +140,79 @@ impl<'a> Grader<'a> {
             q.action_sets().check_length("the list of visits", visits.len())?;
         }
         let mut max = 0.0_f64;
-        let mut sum = 0.0;
-        let mut weight = 0.0;
-        for pair in self.pairs().filter(|&pair| exact.values()[pair].is_finite()) {
-            let error = (q.values()[pair] - exact.values()[pair]).abs();
-            let count = visits.get(pair).map_or(0.0, |&count| count as f64);
-            max = if error > max || error.is_nan() { error } else { max };
-            sum += count * error;
-            weight += count;
+        let mut weighted = Mean::default();
+        let mut over_pairs = Mean::default();
+        let mut over_states = Mean::default();
+        for pairs in self.reachable.iter().map(|&state| q.action_sets().pairs_of(state)) {
+            let share = 1.0 / pairs.len() as f64;
+            for pair in pairs.filter(|&pair| exact.values()[pair].is_finite()) {
+                let error = (q.values()[pair] - exact.values()[pair]).abs();
+                max = if error > max || error.is_nan() { error } else { max };
+                weighted.add(error, visits.get(pair).map_or(0.0, |&count| count as f64));
+                over_pairs.add(error * error, 1.0);
+                over_states.add(error * error, share);
+            }
         }
-        Ok(Distance { max, weighted: (weight > 0.0).then(|| sum / weight) })
+        // Squares overflow long before errors do.
+        let [rms, rms_over_states] =
+            [over_pairs, over_states].map(|squares| squares.get().unwrap_or(0.0).sqrt().min(max));
+        Ok(Distance { max, weighted: weighted.get(), rms, rms_over_states })
+    }
+
+    /// The mean error, weighted by visits, of a [`resampled_plug_in`] from those visits. It is averaged over as many
+    /// draws, up to 8, as cost little beside the steps that made the visits.
+    pub fn plug_in_error(&self, visits: &[u64], rng: &mut Stream) -> Result<Option<f64>> {
+        let Solution { model, discount, q: optimal, error_bound, .. } = self.solution;
+        model.action_sets().check_length("the list of visits", visits.len())?;
+        let samples: u64 = visits.iter().sum();
+        let draws = (samples / (STEPS_FOR_A_DRAW * model.transitions() as u64)).clamp(1, 8);
+        let mut error = Mean::default();
+        for _ in 0..draws {
+            // A yardstick that cannot be solved for must not stop the learner from being measured.
+            let Ok(q) = resampled_plug_in(model, *discount, visits, rng) else { return Ok(None) };
+            self.distance(&q, optimal, visits)?.weighted.into_iter().for_each(|drawn| error.add(drawn, 1.0));
+        }
+        // Both solves are exact only to about this.
+        let rounding = 2.0 * error_bound.max(1e-9 * self.largest_value());
+        Ok(error.get().map(|error| if error <= rounding { 0.0 } else { error }))
+    }
+
+    /// The largest finite |v*| of a reachable state. If all are 0, it is the largest |q*|.
+    pub fn largest_value(&self) -> f64 {
+        let largest = |values: &mut dyn Iterator<Item = f64>| {
+            values.filter(|value| value.is_finite()).map(f64::abs).fold(0.0, f64::max)
+        };
+        match largest(&mut self.reachable.iter().map(|&state| self.solution.value(state))) {
+            0.0 => largest(&mut self.pairs().map(|pair| self.solution.q.values()[pair])),
+            value => value,
+        }
+    }
+
+    /// How many steps a target's values look ahead: the length of an episode under its policy, with step t counting
+    /// γ^t, averaged over the reachable states. A default step size [follows it](rl_core::Schedule::for_horizon).
+    pub fn horizon(&self, target: &Target) -> f64 {
+        let Solution { model, discount, q, policy: optimal, .. } = self.solution;
+        if !model.dynamics().has_endings && *discount < Discount::ONE {
+            return (1.0 - discount.get()).recip();
+        }
+        let length = || {
+            let policy = match target {
+                Target::FixedPoint(operator) if !target.is_optimal() => {
+                    operator.as_policy().map(|policy| policy.table(q)).transpose()?
+                }
+                Target::StateValues(policy) => Some(policy.clone()),
+                Target::Projected(projection) => Some(projection.behaviour().filled_uniformly()),
+                _ => None,
+            };
+            let hopeful =
+                Vec::from_iter(self.reachable.iter().filter(|&&state| q.state_value(state).is_finite()));
+            let anywhere =
+                model.with_start(hopeful.iter().map(|&&state| (state, 1.0 / hopeful.len() as f64)))?;
+            let visits = occupancy(&anywhere, policy.as_ref().unwrap_or(optimal), *discount)?;
+            // Nothing is left to learn on a loop that is never left at γ = 1.
+            Ok::<f64, Error>(visits.values().iter().filter(|visits| visits.is_finite()).sum())
+        };
+        length().map_or(discount.usual_horizon(), |length| length.max(1.0))
     }
 
     /// The table's [`greedy_policy`].

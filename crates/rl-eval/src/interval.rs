@@ -44,6 +44,26 @@ impl Interval {
     }
 }
 
+/// The two-sided p-value of Student's test that independent samples have the mean 0. It needs two samples.
+pub fn p_value(samples: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut moments = Moments::default();
+    samples.into_iter().for_each(|sample| moments.add(sample));
+    let (student, standard_error) = moments.error_of_mean()?;
+    let t = moments.mean.abs() / standard_error;
+    Some(if t.is_nan() { 1.0 } else { 2.0 * student.sf(t) })
+}
+
+/// Holm's adjustment of some p-values. The chance that any of a true null falls below a level is then at most that level.
+pub fn holm(p_values: &mut [&mut f64]) {
+    p_values.sort_by(|a, b| a.total_cmp(b));
+    let count = p_values.len();
+    let mut floor = 0.0;
+    for (rank, p_value) in p_values.iter_mut().enumerate() {
+        floor = ((count - rank) as f64 * **p_value).clamp(floor, 1.0);
+        **p_value = floor;
+    }
+}
+
 /// Welford's running mean and variance.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Moments {
@@ -66,9 +86,14 @@ impl Moments {
 
     /// Half the width of Student's 95% interval, given two samples or more.
     pub fn margin(&self) -> Option<f64> {
+        let (student, standard_error) = self.error_of_mean()?;
+        Some(student.inverse_cdf(0.975) * standard_error)
+    }
+
+    /// The distribution of the mean's error, in units of its standard error, and that unit.
+    fn error_of_mean(&self) -> Option<(StudentsT, f64)> {
         let freedom = self.count - 1.0;
-        let t = StudentsT::new(0.0, 1.0, freedom).ok()?;
-        Some(t.inverse_cdf(0.975) * (self.squares / freedom / self.count).sqrt())
+        Some((StudentsT::new(0.0, 1.0, freedom).ok()?, (self.squares / freedom / self.count).sqrt()))
     }
 
     pub fn interval(&self) -> Option<Interval> {

@@ -16,6 +16,7 @@ mod error;
 mod grade;
 mod interval;
 mod offline;
+mod plug_in;
 mod solve;
 mod statistics;
 mod sweep;
@@ -24,10 +25,11 @@ pub use convergence::{Convergence, ConvergenceCheck, Trial, Verdict};
 pub use diagnose::{Diagnosis, Explanation};
 pub use error::{Error, Result};
 pub use grade::{Distance, Grader, greedy_policy, idle_loop};
-pub use interval::Interval;
+pub use interval::{Interval, holm, p_value};
 pub use offline::{
     Estimates, Evaluation, Evidence, Improved, Offline, Overlap, ValueEstimate, cautious_policy,
 };
+pub use plug_in::{PlugIn, resampled_plug_in};
 pub use solve::{
     FixedPoint, HorizonSolution, Method, Progress, Report, Solution, Solver, Stop, episode_length, occupancy,
     solve,

@@ -13,8 +13,8 @@ use crate::progress::{Progress, Watch};
 use crate::results::{Cell, Gatherer};
 use crate::sampled::Masks;
 use crate::{
-    AnyProblem, Findings, LearnOptions, Observed, Optimum, ProblemInfo, ProblemOptions, Result, Sampled,
-    Spaces,
+    AnyProblem, Error, Findings, LearnOptions, Observed, Optimum, ProblemInfo, ProblemOptions, Result,
+    Sampled, Spaces,
 };
 
 /// What [`learn`] found. Values and returns are costs if the problem minimises.
@@ -65,7 +65,8 @@ pub fn learn_live(
     let problem = AnyProblem::Sampled(Box::new(SampledProblem::new(problem, None, Sampled::live(spaces))?));
     let options = LearnOptions { seeds: options.seeds.or(Some(1)), ..options.clone() };
     let mut learned = learn_with(&problem, &options, true, watch, Some(&live))?;
-    let tables = learned.findings.results.iter_mut().filter_map(|result| result.mean.q.as_mut());
+    let means = learned.findings.results.iter_mut().map(|result| &mut result.mean);
+    let tables = means.flat_map(|mean| mean.run_tables.iter_mut().map(|(_, q)| q).chain(&mut mean.q));
     tables.for_each(|q| live.borrow()[0].mark(q));
     Ok(learned)
 }
@@ -81,6 +82,10 @@ fn learn_with(
     let learners = options.learners(problem)?;
     let seeds = options.seed_range()?;
     let notes = options.notes(&learners)?;
+    if options.keeps_run_tables {
+        require_room_for_tables(problem, options, learners.len() as f64 * seeds.clone().count() as f64)?;
+    }
+    let keeps_mean = keeps_mean || options.keeps_run_tables;
     let started = Instant::now();
     let solved = SolvedProblem::new(problem)?;
     let optimum = solved.optimum(options)?;
@@ -95,6 +100,7 @@ fn learn_with(
     let progress = Progress::new(jobs.iter().map(|job| (&job.plan, &seeds)), watch);
     for job in &jobs {
         let gatherer = Mutex::new(Gatherer::new(job.plan, options.scoring(problem), seeds.start));
+        let run_tables = Mutex::new(Vec::new());
         let request = Request {
             seeds: seeds.clone(),
             keeps_below: if keeps_mean { u64::MAX } else { Cell::pictured_below(problem, seeds.start) },
@@ -102,6 +108,12 @@ fn learn_with(
             recorder: &|records| {
                 let mut gatherer = gatherer.lock().expect("gathering does not panic");
                 records.iter().for_each(|record| gatherer.add(record));
+                if options.keeps_run_tables {
+                    let kept = records.iter().filter_map(|record| {
+                        Some((record.readings.first()?.seed, record.last_values.clone()?))
+                    });
+                    run_tables.lock().expect("copying does not panic").extend(kept);
+                }
                 ControlFlow::Continue(())
             },
         };
@@ -109,6 +121,9 @@ fn learn_with(
         let (mut result, mean) = gatherer.into_inner().expect("gathering does not panic").finish(cell);
         if let Some(mean) = mean.filter(|_| keeps_mean) {
             result.mean = job.mean(mean)?;
+        }
+        for (seed, values) in run_tables.into_inner().expect("copying does not panic") {
+            result.mean.run_tables.extend(job.table(values)?.map(|q| (seed, q)));
         }
         results.push(result);
     }
@@ -126,4 +141,18 @@ fn learn_with(
     let findings = Findings::of(results);
     let seconds = (solving + started.elapsed()).as_secs_f64();
     Ok(Learned { info: problem.info().clone(), optimum, seed: seeds.start, notes, seconds, findings })
+}
+
+fn require_room_for_tables(problem: &AnyProblem, options: &LearnOptions, runs: f64) -> Result<()> {
+    let info = problem.info();
+    let pairs = match (problem.finite(), info.states) {
+        (Some(problem), _) => problem.model.action_sets().pairs() as f64,
+        (_, Some(states)) if options.learns_a_table(problem) => states as f64 * info.actions as f64,
+        _ => {
+            return Err(Error::Usage(
+                "--run-tables needs numbered states, and these runs learn a function".into(),
+            ));
+        }
+    };
+    Ok(rl_io::require_memory(8.0 * pairs * runs, "keeping every run's table")?)
 }

@@ -8,19 +8,20 @@ use rl_eval::Measure;
 use serde::Deserialize;
 
 use crate::options::choice::{at_most_one, count, require_positive};
-use crate::{AnyProblem, Error, LearnerEntry, Options, Registry, Result, Scoring, Values};
+use crate::{
+    AnyProblem, Checkpoints, Error, LearnerEntry, Options, ProblemEntry, Registry, Result, Scoring, Values,
+};
 
 const USUAL_SEEDS: u64 = 100;
 const MOST_SEEDS: u64 = 100_000_000;
 /// The least that is kept of each run.
 const BYTES_PER_SEED: f64 = 50.0;
-pub(crate) const MOST_CHECKPOINTS: u64 = 100_000;
 
 /// How to learn. A schedule is a number, or text such as `linear:from=1,to=0.1,over=10000`.
 #[derive(Args, Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct LearnOptions {
-    /// The learners, separated by commas [default: q-learning, or those that a textbook problem is about]
+    /// The learners, separated by commas [default: q-learning,auto, or those that a textbook problem is about]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub algo: Vec<String>,
 
@@ -40,7 +41,7 @@ pub struct LearnOptions {
     #[arg(long, value_name = "N", value_parser = count)]
     pub episodes: Option<u64>,
 
-    /// The step size: a number or a schedule [default: polynomial:power=0.75, by each pair's visits; with features, scaled to them]
+    /// The step size: a number or a schedule [default: it falls with each pair's visits, at a pace that follows the problem's horizon]
     #[arg(long, value_name = "SCHEDULE", allow_negative_numbers = true)]
     pub alpha: Option<Schedule>,
 
@@ -56,9 +57,9 @@ pub struct LearnOptions {
     #[arg(long, value_name = "uniform|TABLE")]
     pub behaviour: Option<String>,
 
-    /// What every Q value starts at [default: 0]
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
-    pub initial: Option<f64>,
+    /// What every Q value starts at, or a table of them [default: 0]
+    #[arg(long, value_name = "VALUE|TABLE", allow_negative_numbers = true)]
+    pub initial: Option<String>,
 
     /// Cut each episode after this many steps. A cut is not an ending: learners still bootstrap
     #[arg(long, value_name = "STEPS", value_parser = count)]
@@ -69,9 +70,10 @@ pub struct LearnOptions {
     #[arg(long, value_name = "STEPS", value_parser = count)]
     pub restart_every: Option<u64>,
 
-    /// How many times each run is measured [default: 1, at its end; 10 for curves, a report or a tolerance]
-    #[arg(long, value_name = "K", value_parser = count)]
-    pub checkpoints: Option<u64>,
+    /// When each run is measured: so many times at even intervals, a list such as 10,100,1e4, or by logarithm, as log
+    /// or log:count=40,from=100 [default: 1, at its end; 10 for curves, a report or a tolerance]
+    #[arg(long, value_name = "K|LIST|log")]
+    pub checkpoints: Option<Checkpoints>,
 
     /// Take only these measures, such as episode_return,regret [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -102,6 +104,11 @@ pub struct LearnOptions {
     #[serde(skip)]
     pub own: Values,
 
+    /// Whether [`learn`](crate::learn) keeps each run's last table, in [`Mean::run_tables`](crate::Mean::run_tables).
+    #[arg(skip)]
+    #[serde(skip)]
+    pub keeps_run_tables: bool,
+
     /// The learners that can be named.
     #[arg(skip)]
     #[serde(skip)]
@@ -109,9 +116,6 @@ pub struct LearnOptions {
 }
 
 impl LearnOptions {
-    /// How many checkpoints a curve has unless others are asked for.
-    pub const CURVE_CHECKPOINTS: u64 = 10;
-
     /// Takes its options, and those of a registry's learners, by name.
     pub fn take(registry: &Registry, options: &mut Options) -> Result<Self> {
         let shared: Self = options.take()?;
@@ -127,7 +131,6 @@ impl LearnOptions {
             ("steps", self.steps),
             ("episodes", self.episodes),
             ("time-limit", self.time_limit),
-            ("checkpoints", self.checkpoints),
         ])?;
         at_most_one(&[("steps", self.steps.is_some()), ("episodes", self.episodes.is_some())])?;
         at_most_one(&[
@@ -135,13 +138,8 @@ impl LearnOptions {
             ("temperature", self.temperature.is_some()),
             ("behaviour", self.behaviour.is_some()),
         ])?;
-        if let Some(checkpoints) = self.checkpoints.filter(|&checkpoints| checkpoints > MOST_CHECKPOINTS) {
-            return Err(Error::bad_option(
-                "checkpoints",
-                checkpoints,
-                format_args!("the most is {MOST_CHECKPOINTS}"),
-            ));
-        } else if let Some(tolerance) = self.tolerance.filter(|tolerance| !tolerance.is_finite()) {
+        self.checkpoints.iter().try_for_each(Checkpoints::check)?;
+        if let Some(tolerance) = self.tolerance.filter(|tolerance| !tolerance.is_finite()) {
             return Err(Error::bad_option("tolerance", tolerance, "write a finite number"));
         } else if let Some(score) = self.score.filter(|score| !score.ranks()) {
             return Err(Error::bad_option("score", score, "neither more nor less of it is better"));
@@ -200,7 +198,7 @@ impl LearnOptions {
         if !self.algo.is_empty() {
             return self.algo.iter().map(|name| self.registry.learner(name)).collect();
         }
-        let usual = problem.entry().map_or(vec!["q-learning".into()], |entry| entry.algos.clone());
+        let usual = problem.entry().map_or_else(ProblemEntry::usual_algos, |entry| entry.algos.clone());
         let mut learners =
             usual.iter().map(|name| self.registry.learner(name)).collect::<Result<Vec<_>>>()?;
         if self.features.is_some() && learners.iter().any(|learner| learner.takes_features()) {
@@ -253,7 +251,14 @@ impl LearnOptions {
                 },
             ));
         }
-        if let Some(fault) = self.alpha.as_ref().and_then(Schedule::robbins_monro_fault) {
+        let (tuned, untuned): (Vec<&LearnerEntry>, Vec<_>) =
+            learners.iter().partition(|learner| learner.takes_step_size);
+        if self.alpha.is_some() {
+            notes.extend(untuned.iter().map(|learner| format!("--alpha does nothing for {}", learner.name)));
+        }
+        if let Some(fault) =
+            self.alpha.as_ref().and_then(Schedule::robbins_monro_fault).filter(|_| !tuned.is_empty())
+        {
             notes.push(format!("The step size breaks the Robbins–Monro conditions: {fault}"));
         }
         Ok(notes)
@@ -262,6 +267,6 @@ impl LearnOptions {
     /// Whatever its options name that may be a file.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let shared = [&self.behaviour, &self.features].into_iter().flatten().map(String::as_str);
-        shared.chain(self.own.values().filter_map(|value| value.as_str()))
+        shared.chain(self.initial_table()).chain(self.own.values().filter_map(|value| value.as_str()))
     }
 }

@@ -52,11 +52,13 @@ pub use missing::Missing;
 pub use objective::Objective;
 #[doc(hidden)]
 pub use options::value_text;
-pub use options::{Configuration, Options, Values};
+pub use options::{Checkpoints, Configuration, Options, Values};
 pub use problem::{AnyProblem, Problem, ProblemInfo, ProblemOptions, SampledProblem};
 pub use progress::Watch;
 pub use registry::{AnyLearner, FeatureRule, LearnerEntry, LearnerOption, ProblemEntry, Registry, Setup};
-pub use results::{Best, Cell, Difference, Findings, LearnerResult, Picture, Reach, Scoring};
+pub use results::{
+    Best, Bottleneck, Cause, Cell, Difference, Findings, LearnerResult, Picture, Reach, Scoring,
+};
 pub use rl_eval::Measure;
 pub use sampled::{Observed, Sampled, Spaces};
 pub use solve::{Answer, SolveOptions, Solved, solve};

@@ -71,6 +71,14 @@ impl AnyProblem {
         }
     }
 
+    /// Where the files that options name are.
+    pub(crate) fn folder(&self) -> &Folder {
+        match self {
+            Self::Finite(problem) => &problem.folder,
+            Self::Sampled(problem) => &problem.folder,
+        }
+    }
+
     /// Its entry, if it was named and not read.
     pub(crate) fn entry(&self) -> Option<&ProblemEntry> {
         match self {
@@ -85,6 +93,7 @@ impl AnyProblem {
 pub struct SampledProblem {
     pub(crate) info: ProblemInfo,
     pub(crate) sampled: Sampled,
+    pub(crate) folder: Folder,
     discount: Discount,
     entry: Option<ProblemEntry>,
 }
@@ -113,7 +122,7 @@ impl SampledProblem {
             implied_ends: Vec::new(),
             unused_columns: Vec::new(),
         };
-        Ok(Self { info, sampled, discount, entry: entry.cloned() })
+        Ok(Self { info, sampled, folder: options.source.folder.clone(), discount, entry: entry.cloned() })
     }
 }
 

@@ -49,6 +49,18 @@ struct Filling {
     missing: Missing,
 }
 
+/// The program has these as outputs.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Keeping {
+    run_tables: bool,
+}
+
+pub fn learn_options(options: &mut Options) -> rl_lab::Result<LearnOptions> {
+    let Keeping { run_tables } = options.take()?;
+    Ok(LearnOptions { keeps_run_tables: run_tables, ..LearnOptions::take(&Registry::default(), options)? })
+}
+
 #[pyfunction]
 pub fn solve(
     py: Python,
@@ -86,8 +98,7 @@ pub fn learn(
     command: String,
     context: &Context,
 ) -> PyResult<Parts> {
-    let (problem, options) =
-        problem.options(keywords, |options| LearnOptions::take(&Registry::default(), options))?;
+    let (problem, options) = problem.options(keywords, learn_options)?;
     let (subject, learned) = context.run(py, move |watch| {
         let subject = problem.subject()?;
         rl_lab::learn(&subject, &options, true, watch).map(|learned| (subject, Arc::new(learned)))

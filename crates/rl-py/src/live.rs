@@ -9,11 +9,11 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use rl_core::{Ending, Live, Stream};
-use rl_lab::{LearnOptions, Observed, Registry, Spaces};
+use rl_lab::{Observed, Spaces};
 use rl_report::{html, summary};
 
 use crate::input::Keywords;
-use crate::jobs::Problem;
+use crate::jobs::{Problem, learn_options};
 use crate::parts::Parts;
 use crate::raise;
 use crate::work::Context;
@@ -99,8 +99,7 @@ pub fn learn_live(
 ) -> PyResult<Parts> {
     let (name, states, bounds, actions, has_masks): (String, _, Vec<(f64, f64)>, usize, _) =
         adapters[0].getattr("spaces")?.extract()?;
-    let (problem, options) = Problem::Named(name)
-        .options(keywords, |options| LearnOptions::take(&Registry::default(), options))?;
+    let (problem, options) = Problem::Named(name).options(keywords, learn_options)?;
     let spaces = Spaces {
         states,
         ranges: bounds.into_iter().map(|(low, high)| low..=high).collect(),

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::ndarray::{Array1, Array2, ArrayD};
+use numpy::ndarray::{Array1, Array2, Array3, ArrayD, Axis};
 use numpy::{IntoPyArray, PyArray2, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rl_core::{Labels, PolicyTable, QTable};
-use rl_lab::{Findings, FunctionFile};
+use rl_lab::{Findings, FunctionFile, LearnerResult};
 use rl_report::html::Report;
 
 use crate::model::names;
@@ -106,9 +106,25 @@ impl Parts {
             if let Some(q) = &result.mean.q {
                 parts = parts.q(&format!("q {place}"), q.clone());
             }
+            if !result.mean.run_tables.is_empty() {
+                let of = of.clone();
+                let stacked = move || run_tables(&findings(&of).results[place]);
+                parts.arrays.push((format!("run tables {place}"), Box::new(stacked)));
+            }
         }
         parts
     }
+}
+
+/// Seeds × states × actions, with NaN for a run that diverged.
+fn run_tables(result: &LearnerResult) -> ArrayD<f64> {
+    let seeds = result.runs.seeds();
+    let sets = result.mean.run_tables[0].1.action_sets();
+    let mut stacked = Array3::from_elem((seeds.len(), sets.states(), sets.actions()), f64::NAN);
+    for (seed, q) in &result.mean.run_tables {
+        stacked.index_axis_mut(Axis(0), (seed - seeds[0]) as usize).assign(&q.array());
+    }
+    stacked.into_dyn()
 }
 
 fn written(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {

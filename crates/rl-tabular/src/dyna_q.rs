@@ -1,8 +1,8 @@
-use rl_core::{ActionSets, Result, Stream, Target, Transition};
+use rl_core::{ActionSets, Result, Stream, Successor, Successors, Target, Transition};
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
-use crate::table::{Table, next_state_of, pair_of, table_learner};
+use crate::table::{Table, table_learner};
 
 /// Dyna-Q (Sutton, 1990): Q-learning on each real step, and then on a few imagined ones.
 ///
@@ -27,29 +27,15 @@ pub struct DynaQ {
     seen: Vec<Successors>,
 }
 
-/// What has followed one pair.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Successors {
-    count: usize,
-    outcomes: Vec<Successor>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Successor {
-    next: Option<usize>,
-    count: usize,
-    mean_reward: f64,
-}
-
 impl DynaQ {
     #[inline]
     fn learn(&mut self, transition: &Transition, rng: &mut Stream) {
         self.table.learn(transition, |_, next| next.max);
-        let pair = pair_of(self.table.sets(), transition);
-        if self.seen[pair].count == 0 {
+        let pair = transition.pair(self.table.sets());
+        if self.seen[pair].count() == 0 {
             self.tried.push(pair);
         }
-        self.seen[pair].add(next_state_of(self.table.sets(), transition), transition.reward);
+        self.seen[pair].add(transition.bootstrap_state(self.table.sets()), transition.reward);
 
         for _ in 0..self.plans {
             let pair = self.tried[rng.below(self.tried.len())];
@@ -57,34 +43,7 @@ impl DynaQ {
             self.table.update(pair, mean_reward, next.map_or(0.0, |state| self.table.row(state).max));
         }
     }
-}
 
-impl Successors {
-    #[inline]
-    fn add(&mut self, next: Option<usize>, reward: f64) {
-        self.count += 1;
-        match self.outcomes.iter_mut().find(|successor| successor.next == next) {
-            Some(successor) => {
-                successor.count += 1;
-                successor.mean_reward += (reward - successor.mean_reward) / successor.count as f64;
-            }
-            None => self.outcomes.push(Successor { next, count: 1, mean_reward: reward }),
-        }
-    }
-
-    #[inline]
-    fn draw(&self, rng: &mut Stream) -> Successor {
-        let point = rng.below(self.count);
-        let mut so_far = 0;
-        let passed = self.outcomes.iter().filter(|successor| {
-            so_far += successor.count;
-            so_far <= point
-        });
-        self.outcomes[passed.count()]
-    }
-}
-
-impl DynaQ {
     /// A learner that imagines `plans` steps after each real one. With 0 it is Q-learning.
     pub fn new(plans: usize, sets: &ActionSets, settings: Settings) -> Result<Self> {
         Ok(Self {

@@ -18,6 +18,7 @@ mod engine;
 mod episode;
 mod expected_sarsa;
 mod generalised_q;
+mod lambda_return;
 mod maxmin_q;
 mod monte_carlo;
 mod n_step;
@@ -32,6 +33,7 @@ mod speedy_q;
 mod table;
 mod traces;
 mod ucb;
+mod variance_reduced;
 mod window;
 
 pub use double_q::DoubleQ;
@@ -52,6 +54,7 @@ pub use settings::Settings;
 pub use speedy_q::SpeedyQ;
 pub use traces::{TraceKind, Traces};
 pub use ucb::UcbQ;
+pub use variance_reduced::VarianceReducedQ;
 
 /// The number of a rule's first table.
 pub const Q: usize = 0;

@@ -90,6 +90,7 @@ pub enum Sampling {
 impl MonteCarlo {
     /// An on-policy learner that has seen nothing.
     pub fn new(visits: Visits, sets: &ActionSets, settings: Settings) -> Result<Self> {
+        let settings = settings.averaging();
         let episode = Episode::new(visits, None, sets.pairs(), &settings);
         Self::with_memory(SarsaRule { policy: None }, episode, sets, settings)
     }
@@ -102,6 +103,7 @@ impl MonteCarlo {
         sets: &ActionSets,
         settings: Settings,
     ) -> Result<Self> {
+        let settings = settings.averaging();
         let episode = Episode::new(visits, Some(sampling), sets.pairs(), &settings);
         Self::with_memory(SarsaRule { policy: Some(policy) }, episode, sets, settings)
     }

@@ -2,21 +2,25 @@ use std::borrow::Cow;
 
 use rl_core::lanes::Row;
 use rl_core::{
-    ActionSets, Agent, Discount, Learner, Policy, PolicyTable, QTable, Result, Stream, Target, Transition,
+    ActionSets, Agent, Discount, Error, Learner, Policy, PolicyTable, Probability, QTable, Result, Stream,
+    Target, Transition,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::episode::Episode;
+use crate::lambda_return::{Held, LambdaReturns};
 use crate::sarsa::Tail;
-use crate::table::{Counts, next_state_of, pair_of};
+use crate::table::Counts;
 use crate::traces::LazyTraces;
 use crate::{Sampling, Settings, Traces, Visits};
 
-/// Learns v_π, the state values of a fixed policy (Sutton and Barto, sections 5.1, 5.5, 6.1 and 12.9).
+/// Learns v_π, the state values of a fixed policy (Sutton and Barto, sections 5.1, 5.5, 6.1, 12.1 and 12.9).
 ///
 /// With ρ = π(a | s) / μ(a | s), which is 1 on-policy:
 ///
 /// - [TD(λ)](Self::td): e ← ρ (γλ e + 1ₛ), and V ← V + α \[r + γ V(s′) − V(s)\] e. With λ = 0 it is TD(0).
+/// - [The offline λ-return](Self::lambda_return), on-policy: when an episode stops, V(s) moves toward
+///   G = r + γ \[(1 − λ) V(s′) + λ G′\] for each of its steps in turn.
 /// - [Monte Carlo](Self::monte_carlo): V(s) moves toward each return, weighted by the product of ρ from s on.
 ///   A return that is cut short is completed as in [`MonteCarlo`](crate::MonteCarlo).
 ///
@@ -49,6 +53,7 @@ enum Estimator {
     /// With its λ.
     Td(f64, LazyTraces),
     MonteCarlo(Episode),
+    LambdaReturn(LambdaReturns),
 }
 
 impl Agent for Prediction {
@@ -57,8 +62,8 @@ impl Agent for Prediction {
         let sets = self.policy.action_sets();
         let state = transition.state;
         let reward = transition.reward;
-        let pair = pair_of(sets, transition);
-        let next = next_state_of(sets, transition);
+        let pair = transition.pair(sets);
+        let next = transition.bootstrap_state(sets);
         let wanted = self.policy.probabilities()[pair];
         let taken = self.behaviour.probabilities()[pair];
         let ratio = if wanted == 0.0 { 0.0 } else { wanted / taken };
@@ -80,6 +85,9 @@ impl Agent for Prediction {
             Estimator::MonteCarlo(episode) => {
                 episode.record(entry, reward, clocks);
                 episode.learn(true, is_last, Tail { bootstrap, ratio }, values);
+            }
+            Estimator::LambdaReturn(returns) => {
+                returns.learn(Held { state, step_size, reward, bootstrap }, is_last, discount, values);
             }
         }
     }
@@ -123,12 +131,21 @@ impl Prediction {
         sets: &ActionSets,
         settings: Settings,
     ) -> Result<Self> {
+        let settings = settings.averaging();
         let episode = Episode::new(visits, Some(sampling), sets.states(), &settings);
         Self::new(Estimator::MonteCarlo(episode), sets, settings)
     }
 
+    /// The offline λ-return algorithm.
+    pub fn lambda_return(lambda: Probability, sets: &ActionSets, settings: Settings) -> Result<Self> {
+        Self::new(Estimator::LambdaReturn(LambdaReturns::new(lambda)), sets, settings)
+    }
+
     /// Learns the value of `policy` instead. The behaviour must take every action that it might.
     pub fn toward(self, policy: &PolicyTable) -> Result<Self> {
+        if let Estimator::LambdaReturn(_) = self.method {
+            return Err(Error::OnPolicyOnly("the offline λ-return"));
+        }
         let sets = self.behaviour.action_sets();
         let wanted = Policy::Fixed(policy.clone());
         wanted.check(sets)?;
@@ -152,8 +169,9 @@ impl Prediction {
             Policy::Fixed(table) => (table.filled_uniformly(), settings),
             _ => (PolicyTable::uniform(sets), settings.behaviour(Policy::UNIFORM)),
         };
+        let initial = settings.initial_q(sets);
         Ok(Self {
-            values: vec![settings.initial_value; sets.states()],
+            values: (0..sets.states()).map(|state| initial.state_value(state)).collect(),
             settings,
             policy: behaviour.clone(),
             behaviour,

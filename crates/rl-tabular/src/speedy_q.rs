@@ -71,6 +71,6 @@ pub type SpeedyQ = Tabular<SpeedyQRule, Epoch>;
 impl SpeedyQ {
     /// A learner that has seen nothing.
     pub fn new(sets: &ActionSets, settings: Settings) -> Result<Self> {
-        Self::with_memory(SpeedyQRule, [0.0; 2], sets, settings)
+        Self::with_memory(SpeedyQRule, [0.0; 2], sets, settings.averaging())
     }
 }

@@ -6,19 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Settings;
 
-/// The pair that a transition took.
-#[inline(always)]
-pub(crate) fn pair_of(sets: &ActionSets, &Transition { state, action, .. }: &Transition) -> usize {
-    sets.pair(state, action).unwrap_or_else(|| panic!("action {action} is not available in state {state}"))
-}
-
-/// The state to bootstrap from, if any. One without actions is an end, whether or not the environment says so.
-#[inline(always)]
-pub(crate) fn next_state_of(sets: &ActionSets, transition: &Transition) -> Option<usize> {
-    (!transition.is_terminated() && !sets.pairs_of(transition.next_state).is_empty())
-        .then_some(transition.next_state)
-}
-
 /// What schedules count.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Counts {
@@ -76,11 +63,7 @@ pub(crate) struct Table {
 impl Table {
     pub fn new(sets: &ActionSets, settings: Settings) -> Result<Self> {
         settings.check(sets)?;
-        Ok(Self {
-            q: QTable::filled(sets, settings.initial_value),
-            counts: Counts::new(sets.states(), sets.pairs()),
-            settings,
-        })
+        Ok(Self { q: settings.initial_q(sets), counts: Counts::new(sets.states(), sets.pairs()), settings })
     }
 
     #[inline]
@@ -108,8 +91,8 @@ impl Table {
     #[inline(always)]
     pub fn learn(&mut self, transition: &Transition, value: impl FnOnce(usize, &Row) -> f64) {
         let bootstrap =
-            next_state_of(self.sets(), transition).map_or(0.0, |next| value(next, &self.row(next)));
-        self.update(pair_of(self.sets(), transition), transition.reward, bootstrap);
+            transition.bootstrap_state(self.sets()).map_or(0.0, |next| value(next, &self.row(next)));
+        self.update(transition.pair(self.sets()), transition.reward, bootstrap);
         self.counts.step(transition);
     }
 

@@ -118,7 +118,7 @@ impl<P: Physics<State: Observation>, Q: QFunction<P::State>> Kernel for TileKern
             for (lane, &taken) in
                 checkpoints.iter().enumerate().filter(|&(_, &taken)| taken < plan.checkpoints)
             {
-                goals.set_lane(lane, plan.checkpoint(taken) as f64);
+                goals.set_lane(lane, shared.block.checkpoint(taken) as f64);
             }
             let stretch = shared.block.stretch;
             let most = stretch - runs.tally.lane(0).steps as u64 % stretch;
@@ -141,7 +141,7 @@ impl<P: Physics<State: Observation>, Q: QFunction<P::State>> Kernel for TileKern
                 let has_given_up = is_due && observer.gives_up(&snapshot);
                 is_due.then(|| tally.check_episode(plan)).transpose()?;
                 while *taken < plan.checkpoints
-                    && (has_given_up || tally.spent(plan) >= plan.checkpoint(*taken) as f64)
+                    && (has_given_up || tally.spent(plan) >= shared.block.checkpoint(*taken) as f64)
                 {
                     observer.checkpoint(&snapshot)?;
                     *taken += 1;

@@ -13,7 +13,7 @@ mod true_online;
 use std::borrow::Cow;
 
 pub use frozen_replay::FrozenReplay;
-pub use greedy_gq::GreedyGq;
+pub use greedy_gq::{GreedyGq, GuardedGreedyGq};
 pub use one_step::OneStep;
 use rl_core::lanes::Vectorised;
 use rl_core::{

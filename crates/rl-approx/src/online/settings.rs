@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 /// | [`behaviour`](Self::behaviour) | ε-greedy, ε = 0.1 | any [`Policy`] |
 ///
 /// The default step is 0.5/‖φ‖², at the longest φ. On a finite problem it then falls as
-/// (1 + n/1000)^−0.75 over each weight's n updates, so that learning settles.
+/// (1 + n/10H)^−0.75 over each weight's n updates, so that learning settles. H is the
+/// [usual horizon](Discount::usual_horizon), and at least 100.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Settings {
@@ -37,11 +38,12 @@ impl Settings {
         Self { behaviour, ..self }
     }
 
-    /// The default α, given the greatest ‖φ‖².
-    pub fn usual_step_size(squared_norm: f64, sets: &ActionSets) -> Schedule {
+    /// The default α, given the greatest ‖φ‖² and how many steps values look ahead.
+    pub fn usual_step_size(squared_norm: f64, sets: &ActionSets, horizon: f64) -> Schedule {
         let first = 0.5 / if squared_norm > 0.0 { squared_norm } else { 1.0 };
         if sets.states() > 1 {
-            Schedule::scaled_polynomial(first, 0.75, 1000.0)
+            // Features that overlap are slow to be told apart, however short the horizon.
+            Schedule::scaled_polynomial(first, 0.75, 1000.0 * (horizon / 100.0).round().max(1.0))
         } else {
             Schedule::constant(first)
         }

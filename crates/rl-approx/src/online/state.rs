@@ -54,7 +54,9 @@ impl<S: Observation, Q: QFunction<S>> LearnerState<S, Q> {
     pub(super) fn new(function: Q, Settings { discount, step_size, behaviour }: Settings) -> Result<Self> {
         let sets = function.action_sets();
         let weights = function.first_weights()?;
-        let step_size = step_size.unwrap_or_else(|| Settings::usual_step_size(function.squared_norm(), sets));
+        let step_size = step_size.unwrap_or_else(|| {
+            Settings::usual_step_size(function.squared_norm(), sets, discount.usual_horizon())
+        });
         step_size.check("the step size alpha", f64::INFINITY)?;
         require(step_size.first() > 0.0, "the step size alpha", 0.0, "above 0")?;
         require(sets.pairs() > 0, "the number of actions", 0.0, "at least 1")?;

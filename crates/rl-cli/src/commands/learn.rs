@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args};
-use rl_lab::{AnyProblem, LearnOptions, LearnerOption, Mean, Problem, ProblemOptions, Registry};
+use rl_lab::{AnyProblem, Checkpoints, LearnOptions, LearnerOption, Mean, Problem, ProblemOptions, Registry};
 
 use super::report::Exports;
 use crate::output::{Console, Outputs, command_line, save};
@@ -22,6 +22,10 @@ pub struct Command {
     /// Write the greedy policy of that mean table
     #[arg(long, value_name = "FILE")]
     policy_out: Option<PathBuf>,
+
+    /// Write each run's last table, a row for each seed and pair
+    #[arg(long, value_name = "FILE")]
+    run_tables: Option<PathBuf>,
 
     #[command(flatten)]
     exports: Exports,
@@ -56,7 +60,8 @@ impl Command {
         let mut outputs = Outputs::beside(self.problem.source.names().chain(options.names()));
         outputs
             .file(&self.out, if options.learns_a_table(&problem) { "csv" } else { "json" })?
-            .tables([&self.policy_out])?;
+            .tables([&self.policy_out, &self.run_tables])?;
+        options.keeps_run_tables = self.run_tables.is_some();
         self.exports.check(outputs.file(&self.report, "html")?)?;
         let writes_tables = self.out.is_some() || self.policy_out.is_some();
         if writes_tables && options.algo.len() > 1 {
@@ -72,12 +77,13 @@ impl Command {
         }
         let draws_curves =
             self.exports.curves.is_some() || self.exports.figures.is_some() || self.report.is_some();
-        options.checkpoints = options.checkpoints.or(draws_curves.then_some(LearnOptions::CURVE_CHECKPOINTS));
+        options.checkpoints = options.checkpoints.take().or(draws_curves.then_some(Checkpoints::CURVE));
 
         let draws_paths = !console.wants_json && problem.finite().and_then(Problem::small_grid).is_some();
         let learned = console
             .watching(|watch| rl_lab::learn(&problem, options, writes_tables || draws_paths, watch))?;
         self.exports.save(&learned.findings, &self.report, || html::learned(&learned, &command_line()))?;
+        save(&self.run_tables, |file| learned.findings.write_run_tables(file, &problem.labels()))?;
         if writes_tables {
             self.save_values(&problem, &learned.findings.results[0].mean)?;
         }

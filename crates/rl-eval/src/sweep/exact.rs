@@ -2,7 +2,7 @@
 
 use rl_core::{
     Block, Budget, Counted, Divergence, Environment, Learner, Observer, Plan, PolicyTable, QTable, Simulator,
-    Snapshot, Target,
+    Snapshot, Stream, Target,
 };
 
 use super::meter::Evaluator;
@@ -29,19 +29,31 @@ pub type Sweep<'a> = SeedSweep<'a, Exact<'a>>;
 
 /// What a [`Sweep`] is judged by.
 #[derive(Clone, Copy)]
-pub struct Exact<'a>(&'a Solution);
+pub struct Exact<'a> {
+    solution: &'a Solution,
+    plug_in_below: Option<u64>,
+}
 
 type RunBlock<'a> = dyn Fn(&Block, &Simulator, &mut dyn Observer) -> rl_core::Result<()> + Sync + 'a;
 
 impl<'a> Sweep<'a> {
+    /// How many runs have `plug_in_error` by default. It takes a solve, and runs differ little in their visits.
+    pub const PLUG_IN_RUNS: u64 = 32;
+
     /// A sweep of seeds 0 to 99 on a solved problem.
     pub fn new(solution: &'a Solution, plan: Plan) -> Self {
-        Self::judged_by(Exact(solution), plan)
+        Self::judged_by(Exact { solution, plug_in_below: None }, plan)
     }
 
     /// Sets whether to average the final tables.
     pub fn mean_q(self, keeps_mean: bool) -> Self {
         self.keep_below(if keeps_mean { u64::MAX } else { 0 })
+    }
+
+    /// Gives `plug_in_error` to the runs with seeds below this, in place of the first [few](Self::PLUG_IN_RUNS).
+    pub fn plug_in_below(mut self, seed: u64) -> Self {
+        self.judged_by.plug_in_below = Some(seed);
+        self
     }
 
     /// Runs the learner on the model.
@@ -60,7 +72,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn run_with(&self, learner: &impl Learner, run: &RunBlock) -> Result<SweepResult> {
-        let exact = self.judged_by.0.discount;
+        let exact = self.judged_by.solution.discount;
         if learner.discount() != exact {
             return Err(Error::OtherDiscount { learner: learner.discount().get(), exact: exact.get() });
         }
@@ -74,7 +86,7 @@ impl<'a> Sweep<'a> {
         first_q: &QTable,
         run: &RunBlock,
     ) -> Result<SweepResult> {
-        let Self { judged_by: Exact(solution), plan, wanted, .. } = *self;
+        let Self { judged_by: Exact { solution, plug_in_below }, plan, wanted, .. } = *self;
         let model = &solution.model;
         if first_q.action_sets() != model.action_sets() {
             return Err(rl_core::Error::Mismatch("the learner").into());
@@ -88,7 +100,10 @@ impl<'a> Sweep<'a> {
         }
         let simulator = model.simulator()?;
         let grader = Grader::new(solution);
-        let target = match wanted.target_error || wanted.weighted_target_error {
+        let plug_in_below = plug_in_below.unwrap_or(self.seeds.start.saturating_add(Self::PLUG_IN_RUNS));
+        let against_target =
+            [wanted.target_error, wanted.weighted_target_error, wanted.rms_error, wanted.mean_rms_error];
+        let target = match against_target.contains(&true) {
             true => solve_target(&claim, predicts, solution, &plan),
             false => Err(NoTarget::NotAsked),
         };
@@ -108,6 +123,7 @@ impl<'a> Sweep<'a> {
                 predicts,
                 divergence,
                 wanted,
+                plug_in_below,
                 q: None,
                 last_policy: None,
             };
@@ -130,6 +146,7 @@ struct AgainstExact<'a> {
     predicts: bool,
     divergence: Divergence,
     wanted: Measures<bool>,
+    plug_in_below: u64,
     /// Room for a run's table.
     q: Option<QTable>,
     /// The last policy evaluated, and its value. Late in learning, runs often share one.
@@ -156,6 +173,7 @@ impl Evaluator<usize> for AgainstExact<'_> {
             let own = grader.distance(q, target, visits)?;
             measures.target_error = Some(own.max);
             measures.weighted_target_error = own.weighted;
+            measures.rms_error = Some(if self.predicts { own.rms_over_states } else { own.rms });
         }
         let start_estimate =
             || model.start().iter().map(|&(state, share)| share * q.state_value(state)).sum();
@@ -165,6 +183,11 @@ impl Evaluator<usize> for AgainstExact<'_> {
             let distance = grader.distance(q, optimal, visits)?;
             measures.q_error = Some(distance.max);
             measures.weighted_q_error = distance.weighted;
+        }
+        if !self.predicts && wanted.plug_in_error && snapshot.seed < self.plug_in_below {
+            // These draws are apart from the run's own, and from those of its other checkpoints.
+            let mut rng = Stream::new(Stream::new(!snapshot.seed).draw() ^ reading.steps);
+            measures.plug_in_error = grader.plug_in_error(visits, &mut rng)?;
         }
         if !self.predicts && (wanted.agreement || wanted.regret) {
             let policy = grader.greedy_policy(q)?;

@@ -126,6 +126,13 @@ measures! {
     RewardPerStep reward_per_step: Reward, "reward of a step while learning" or "cost of a step while learning";
     /// Without a model, the mean reward of a greedy step. It is defined even if episodes never end.
     GreedyRewardPerStep greedy_reward_per_step: Reward, "reward of a greedy step" or "cost of a greedy step";
+    /// The root mean square error against the learner's own target, over pairs; for state values, over states.
+    RmsError rms_error: Error, "RMS error against its target";
+    /// The mean of that over the run's checkpoints so far.
+    MeanRmsError mean_rms_error: Error, "RMS error, averaged over checkpoints";
+    /// The typical error against q* of a model counted from as many fresh samples of each pair as the run took, and
+    /// solved. Only [some runs](super::Sweep::plug_in_below) have it.
+    PlugInError plug_in_error: Error, "typical error that its samples allow";
 }
 
 impl Measure {
@@ -136,7 +143,7 @@ impl Measure {
 
     /// Whether learners can be ranked by it.
     pub fn ranks(self) -> bool {
-        !matches!(self.kind(), MeasureKind::Belief | MeasureKind::Margin)
+        !matches!(self.kind(), MeasureKind::Belief | MeasureKind::Margin) && self != Self::PlugInError
     }
 
     /// Whether a run that is [stuck](Reading::stuck) lacks it.

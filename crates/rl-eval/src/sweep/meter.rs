@@ -28,6 +28,8 @@ struct Meter<'a, J, E> {
     records: Vec<RunRecord>,
     /// Each run's tally at its last checkpoint.
     tallies: Vec<Tally>,
+    /// Each run's sum of `rms_error` over its checkpoints.
+    rms_sums: Vec<f64>,
     /// An observer can return only the core's errors.
     failure: Option<Error>,
 }
@@ -47,6 +49,7 @@ impl<J> SeedSweep<'_, J> {
             first_seed: block.seeds.start,
             records: vec![RunRecord::default(); count],
             tallies: vec![Tally::default(); count],
+            rms_sums: vec![0.0; count],
             failure: None,
         };
         let finished = run(&mut meter);
@@ -75,6 +78,11 @@ impl<S, J, E: Evaluator<S>> Observer<S> for Meter<'_, J, E> {
             if let Err(error) = self.evaluator.measure(snapshot, &values, is_last, &mut reading) {
                 self.failure = Some(error);
                 return Err(rl_core::Error::Interrupted);
+            }
+            if let Some(rms_error) = reading.measures.rms_error {
+                self.rms_sums[place] += rms_error;
+                reading.measures.mean_rms_error =
+                    Some(self.rms_sums[place] / (record.readings.len() + 1) as f64);
             }
             reading.measures =
                 Measures::from_fn(|measure| reading.measures[measure].filter(|_| wanted[measure]));

@@ -13,6 +13,7 @@ mod summary;
 mod target;
 
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 pub use exact::{Exact, Sweep};
 pub use measures::{Measure, MeasureKind, Measures, Reading, RunRecord};
@@ -37,6 +38,8 @@ pub type Recorder<'a> = &'a (dyn Fn(&[RunRecord]) -> ControlFlow<()> + Sync);
 pub struct SeedSweep<'a, J> {
     judged_by: J,
     plan: Plan,
+    /// Where the checkpoints are, unless they are at even intervals.
+    listed: Arc<[u64]>,
     seeds: Range<u64>,
     wanted: Measures<bool>,
     keeps_below: u64,
@@ -77,6 +80,7 @@ impl<'a, J> SeedSweep<'a, J> {
         Self {
             judged_by,
             plan: plan.with_checkpoints(plan.checkpoints),
+            listed: Arc::default(),
             seeds: 0..100,
             wanted: Measures::from_fn(|_| true),
             keeps_below: 0,
@@ -89,6 +93,13 @@ impl<'a, J> SeedSweep<'a, J> {
     /// Sets the seeds.
     pub fn seeds(self, seeds: Range<u64>) -> Self {
         Self { seeds, ..self }
+    }
+
+    /// Measures each run after these steps or episodes and at its end, in place of the plan's even intervals.
+    pub fn checkpoints_at(mut self, counts: impl IntoIterator<Item = u64>) -> Self {
+        self.listed = self.plan.listed(counts).into();
+        self.plan.checkpoints = self.listed.len();
+        self
     }
 
     /// Takes only some measures, and spends no time on the others.
@@ -117,7 +128,7 @@ impl<'a, J> SeedSweep<'a, J> {
     }
 
     fn block(&self, seeds: Range<u64>) -> Block {
-        Block::new(self.plan, seeds).instructions(self.instructions)
+        Block::new(self.plan, seeds).checkpoints_at(self.listed.clone()).instructions(self.instructions)
     }
 
     fn progress(&self, spent: u64) -> rl_core::Result<()> {

@@ -8,7 +8,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::options::{advice, option_name};
-use crate::{Error, Folder, LearnOptions, Options, ProblemOptions, Registry, Result, Values, value_text};
+use crate::{
+    Checkpoints, Error, Folder, LearnOptions, Options, ProblemOptions, Registry, Result, Values, value_text,
+};
 
 const MOST_CELLS: usize = 100_000;
 /// Options of which only one can be given, so that a learner's own table displaces the others.
@@ -115,7 +117,7 @@ pub(crate) fn expand(
                 source.take(&value_text(problem), &mut options).map_err(|error| error.within(name))?;
             problem.source.folder = folder.clone();
             learn.algo = Vec::from_iter(algo.clone());
-            learn.checkpoints.get_or_insert(LearnOptions::CURVE_CHECKPOINTS);
+            learn.checkpoints.get_or_insert(Checkpoints::CURVE);
             let given = |only_axes: bool| {
                 let kept = chosen.iter().filter(|(entry, _)| entry.is_axis || !only_axes);
                 kept.map(|&(entry, value)| (entry.option.clone(), value.clone())).collect()

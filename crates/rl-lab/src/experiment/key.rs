@@ -57,7 +57,7 @@ pub(super) fn of_cell(job: &Job, content: u128, cell: &Cell) -> Result<Key> {
     let problem = job.problem.problem;
     let options = &job.options;
     let hash_file = |name: Option<&str>| {
-        let input = problem.finite().zip(name).map(|(problem, name)| problem.folder.input(name));
+        let input = name.map(|name| problem.folder().input(name));
         input.filter(|input| input.name().is_file()).map(|input| hash_of(input.name())).transpose()
     };
     // A measure that joins the usual ones must not orphan the runs that were stored without it.
@@ -82,6 +82,9 @@ pub(super) fn of_cell(job: &Job, content: u128, cell: &Cell) -> Result<Key> {
             hash_file(options.features.as_deref())?
         ]),
     ];
+    if let Some(table) = options.initial_table() {
+        identity.push(json!(hash_file(Some(table))?));
+    }
     // Code from outside has no version, so what it does stands for it.
     if !Registry::is_built_in(&job.entry, problem.entry().filter(|_| problem.finite().is_none())) {
         identity.push(json!(job.fingerprint()?));

@@ -174,8 +174,10 @@ impl<'a> Ready<'a> {
 
 /// Some options, less those that only other learners read.
 fn options_read(options: &Values, learner: &LearnerEntry, registry: &Registry) -> Values {
-    let is_read =
-        |option: &str| learner.options.contains_key(option) || registry.readers(option).next().is_none();
+    let is_read = |option: &str| match option {
+        "alpha" => learner.takes_step_size,
+        _ => learner.options.contains_key(option) || registry.readers(option).next().is_none(),
+    };
     options.clone().into_iter().filter(|(option, _)| is_read(option)).collect()
 }
 

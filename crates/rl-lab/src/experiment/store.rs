@@ -14,7 +14,7 @@ use rl_eval::{Reading, RunRecord};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::learn_options::MOST_CHECKPOINTS;
+use crate::options::MOST_CHECKPOINTS;
 use crate::results::{Cell, FIRST_MEASURES};
 use crate::stamp::Stamp;
 use crate::{Error, Measure, Result};

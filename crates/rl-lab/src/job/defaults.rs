@@ -7,7 +7,7 @@ use rl_tabular::Settings;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
-use crate::{AnyProblem, Error, LearnOptions, LearnerEntry, Problem, Result, Values};
+use crate::{AnyProblem, Checkpoints, Error, LearnOptions, LearnerEntry, Problem, Result, Values};
 
 /// With a model, a run takes this many steps for each pair by default, within these limits.
 const STEPS_PER_PAIR: u64 = 2_000;
@@ -24,17 +24,30 @@ pub struct ResolvedSettings {
     /// The length of a run, its limits and its checkpoints.
     #[serde(flatten)]
     pub plan: Plan,
-    /// The step size.
-    pub alpha: Schedule,
+    /// The steps or episodes at each checkpoint, unless those are at even intervals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints_at: Vec<u64>,
+    /// The step size, if it has one.
+    pub alpha: Option<Schedule>,
     /// How actions were chosen, in words.
     pub behaviour: String,
     /// What every value started at.
     pub initial: f64,
+    /// The table that they started from instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub initial_table: Option<String>,
     /// The features, if values are not in a table.
     pub features: Option<String>,
     /// The learner's own options.
     #[serde(flatten)]
     pub own: Values,
+}
+
+impl ResolvedSettings {
+    /// The steps or episodes that have passed at a checkpoint, numbered from 0.
+    pub fn checkpoint(&self, index: usize) -> u64 {
+        self.checkpoints_at.get(index).copied().unwrap_or_else(|| self.plan.checkpoint(index))
+    }
 }
 
 impl Job<'_> {
@@ -46,19 +59,28 @@ impl Job<'_> {
             Policy::EpsilonGreedy(epsilon) => format!("epsilon {epsilon}"),
             Policy::Softmax(temperature) => format!("softmax at temperature {temperature}"),
         };
+        let features = self.representation.features();
         ResolvedSettings {
             plan: self.plan,
-            alpha: self.settings.step_size,
+            checkpoints_at: self.checkpoints_at.clone(),
+            alpha: (self.entry.takes_step_size || features.is_some()).then_some(self.settings.step_size),
             behaviour,
-            initial: self.options.initial.unwrap_or(0.0),
-            features: self.representation.features(),
+            initial: self.options.initial_value(),
+            initial_table: self.options.initial_table().map(String::from),
+            features,
             own: self.own.clone(),
         }
     }
 }
 
 impl LearnOptions {
-    /// The plan, and the settings but for a step size that suits any features.
+    /// When runs are measured.
+    pub(super) fn checkpoints(&self) -> Checkpoints {
+        let usual = if self.tolerance.is_some() { Checkpoints::CURVE } else { Checkpoints::Even(1) };
+        self.checkpoints.clone().unwrap_or(usual)
+    }
+
+    /// The plan but for its checkpoints, and the settings but for their step size.
     pub(super) fn resolve(&self, learner: &LearnerEntry, problem: &AnyProblem) -> Result<(Plan, Settings)> {
         let plan = match problem {
             AnyProblem::Finite(problem) => self.finite_plan(learner, problem)?,
@@ -68,8 +90,7 @@ impl LearnOptions {
                 self.plan(steps).with_time_limit(self.time_limit.or(problem.sampled.time_limit).unwrap_or(0))
             }
         };
-        let initial_value = problem.info().objective.signed(self.initial.unwrap_or(0.0));
-        let mut settings = Settings::new(problem.discount()).initial_value(initial_value);
+        let mut settings = self.starting_settings(problem)?;
         settings.behaviour = self.behaviour(learner, problem, &plan)?.unwrap_or(settings.behaviour);
         Ok((plan, settings))
     }
@@ -115,11 +136,9 @@ impl LearnOptions {
         Ok(asked.or(own).or(epsilon.map(Policy::epsilon_greedy)))
     }
 
-    /// A run's length and checkpoints.
+    /// A run's length.
     fn plan(&self, usual_steps: u64) -> Plan {
-        let plan = self.episodes.map_or(Plan::steps(self.steps.unwrap_or(usual_steps)), Plan::episodes);
-        let usual_checkpoints = if self.tolerance.is_some() { Self::CURVE_CHECKPOINTS } else { 1 };
-        plan.with_checkpoints(self.checkpoints.unwrap_or(usual_checkpoints) as usize)
+        self.episodes.map_or(Plan::steps(self.steps.unwrap_or(usual_steps)), Plan::episodes)
     }
 
     fn finite_plan(&self, learner: &LearnerEntry, problem: &Problem) -> Result<Plan> {

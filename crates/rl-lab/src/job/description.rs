@@ -16,6 +16,8 @@ pub struct Optimum {
     pub start_value: Option<f64>,
     /// The bound on the q* that errors are measured against.
     pub error_bound: Option<f64>,
+    /// The largest |v*| of a reachable state, which says how large an error is.
+    pub largest_value: Option<f64>,
     /// On a continuous problem, the return of a finely discretised solution, if there is one.
     pub approximate_optimum: Option<f64>,
 }
@@ -26,6 +28,8 @@ pub struct Optimum {
 pub struct Description {
     /// Its name.
     pub algo: String,
+    /// Its proper name, if `algo` stands for the learner that suits the problem.
+    pub stands_for: Option<String>,
     /// Its settings, defaults included.
     pub settings: ResolvedSettings,
     /// What it should converge to, in words.
@@ -52,6 +56,9 @@ pub struct Mean {
     pub policy: Option<PolicyTable>,
     /// On a continuous problem, the mean of the final functions.
     pub function: Option<FunctionFile>,
+    /// If they were [asked for](crate::LearnOptions::keeps_run_tables), the seed and final table of each run that did
+    /// not diverge.
+    pub run_tables: Vec<(u64, QTable)>,
 }
 
 impl Job<'_> {
@@ -76,6 +83,7 @@ impl Job<'_> {
         });
         Description {
             algo: self.entry.name.clone(),
+            stands_for: self.stands_for.map(String::from),
             target: claim.in_words(fixed_policy),
             target_note: target.as_ref().err().map(ToString::to_string),
             bias: controls

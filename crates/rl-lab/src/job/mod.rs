@@ -2,6 +2,7 @@
 
 mod defaults;
 mod description;
+mod initial;
 mod representation;
 mod solved;
 
@@ -13,12 +14,12 @@ use std::sync::{Mutex, OnceLock};
 pub use defaults::ResolvedSettings;
 pub use description::{Description, Mean, Optimum};
 use rl_approx::LeastError;
-use rl_core::{Plan, Policy};
+use rl_core::{Learner, Plan, Policy, QTable, Schedule};
 use rl_eval::{ControlSweep, Grader, Measure, Recorder, RunRecord, SeedSweep, Sweep, SweepResult, Watcher};
 use rl_tabular::Settings;
 pub(crate) use solved::SolvedProblem;
 
-use self::representation::{Built, Representation};
+use self::representation::{Built, Representation, StepSize};
 use crate::sampled::Masks;
 use crate::{AnyProblem, Error, LearnOptions, LearnerEntry, Result, Setup, Values};
 
@@ -35,6 +36,8 @@ pub(crate) struct Job<'a> {
     pub entry: LearnerEntry,
     pub options: LearnOptions,
     pub plan: Plan,
+    /// Empty if checkpoints are at even intervals.
+    checkpoints_at: Vec<u64>,
     settings: Settings,
     representation: Representation,
     /// The learner's own options with their defaults, and the policies that they name. A learner is built anew from
@@ -42,6 +45,7 @@ pub(crate) struct Job<'a> {
     own: Values,
     policies: BTreeMap<String, Policy>,
     notes: Vec<String>,
+    stands_for: Option<&'static str>,
     least_error: OnceLock<Option<LeastError>>,
 }
 
@@ -62,9 +66,13 @@ impl<'a> Job<'a> {
         live: Option<&LiveEnvironments>,
     ) -> Result<Self> {
         let (plan, mut settings) = options.resolve(entry, problem.problem)?;
-        let (representation, step_size) =
+        let (plan, checkpoints_at) = options.checkpoints().of(plan)?;
+        let (representation, usual_step_size) =
             Representation::of(options, entry, problem.problem, settings.initial_value)?;
-        settings.step_size = options.alpha.or(step_size).unwrap_or(settings.step_size);
+        let given_step_size = options.alpha.filter(|_| entry.takes_step_size);
+        if let Some(step_size) = given_step_size {
+            settings = settings.step_size(step_size);
+        }
         if let Some(finite) = problem.problem.finite() {
             // Each thread has a table and its counts, and all share the tables that sample transitions.
             let tables = finite.model.action_sets().pairs()
@@ -79,18 +87,37 @@ impl<'a> Job<'a> {
             entry: entry.clone(),
             options: options.clone(),
             plan,
+            checkpoints_at,
             settings,
             representation,
             own: options.own.clone(),
             policies: BTreeMap::new(),
             notes: Vec::new(),
+            stands_for: None,
             least_error: OnceLock::new(),
         };
         let largest_reward = || problem.largest_reward(live);
         let mut setup = job.setup(&largest_reward);
-        let (_, mut own) = job.build(&mut setup)?;
+        let (built, mut own) = job.build(&mut setup)?;
         own.retain(|_, value| !value.is_null());
-        let Setup { policies, notes, .. } = setup;
+        let Setup { policies, notes, usual_step_size: for_horizon, stands_for, .. } = setup;
+        // The default depends on the learner's target, which only the learner can say.
+        let horizon = || match &built {
+            Built::Finite(learner) => problem.horizon(&learner.target()),
+            Built::Sampled(..) => problem.sampled_horizon(live),
+        };
+        let step_size = match (given_step_size, usual_step_size) {
+            (Some(step_size), _) | (_, StepSize::Fixed(step_size)) => step_size,
+            (_, StepSize::Table) if !entry.takes_step_size && job.representation.features().is_none() => {
+                job.settings.step_size
+            }
+            (_, StepSize::Table) => for_horizon(horizon()?),
+            (_, StepSize::Linear(squared_norm)) => {
+                rl_approx::Settings::usual_step_size(squared_norm, job.representation.sets(), horizon()?)
+            }
+        };
+        job.settings = job.settings.step_size(step_size);
+        job.stands_for = stands_for;
         job.own = own;
         job.policies = policies;
         job.notes = notes;
@@ -99,7 +126,8 @@ impl<'a> Job<'a> {
 
     /// Makes some runs. A live problem must be given its environments.
     pub fn run(&self, request: Request, live: Option<&LiveEnvironments>) -> Result<Description> {
-        let result = self.sweep(self.plan, &self.options.measures_taken(), request, live)?;
+        let result =
+            self.sweep(self.plan, &self.checkpoints_at, &self.options.measures_taken(), request, live)?;
         Ok(self.describe(&result))
     }
 
@@ -123,6 +151,7 @@ impl<'a> Job<'a> {
         self.sweep(
             plan,
             &[],
+            &[],
             Request { keeps_below: 1, recorder: &recorder, ..Request::unwatched(0..1) },
             None,
         )?;
@@ -143,6 +172,18 @@ impl<'a> Job<'a> {
         Ok(mean)
     }
 
+    /// One run's last table, in the user's signs.
+    pub fn table(&self, parameters: Vec<f64>) -> Result<Option<QTable>> {
+        let q = self.representation.mean(self.problem.problem, parameters)?.q;
+        Ok(self.problem.problem.info().objective.signed(q))
+    }
+
+    /// Every run has `plug_in_error` if it was asked for by name.
+    fn plug_in_below(&self) -> u64 {
+        let is_named = self.options.measures.contains(&Measure::PlugInError);
+        self.options.seed.saturating_add(if is_named { u64::MAX } else { Sweep::PLUG_IN_RUNS })
+    }
+
     fn setup<'b>(&self, largest_reward: &'b dyn Fn() -> Result<f64>) -> Setup<'b>
     where
         'a: 'b,
@@ -152,6 +193,8 @@ impl<'a> Job<'a> {
             settings: self.settings.clone(),
             plan: self.plan,
             notes: Vec::new(),
+            usual_step_size: Box::new(Schedule::for_horizon),
+            stands_for: None,
             problem: self.problem.problem.finite(),
             largest_reward,
             policies: self.policies.clone(),
@@ -177,6 +220,7 @@ impl<'a> Job<'a> {
     fn sweep(
         &self,
         plan: Plan,
+        checkpoints_at: &[u64],
         measures: &[Measure],
         request: Request,
         live: Option<&LiveEnvironments>,
@@ -184,14 +228,15 @@ impl<'a> Job<'a> {
         let (built, _) = self.build(&mut self.setup(&|| self.problem.largest_reward(live)))?;
         let (agent, tiled, sampled) = match (built, self.problem.problem, &self.problem.solution) {
             (Built::Finite(learner), _, Some(solution)) => {
-                return Ok(request.of(Sweep::new(solution, plan), measures).run(&learner)?);
+                let sweep = Sweep::new(solution, plan).plug_in_below(self.plug_in_below());
+                return Ok(request.of(sweep, checkpoints_at, measures).run(&learner)?);
             }
             (Built::Sampled(agent, tiled), AnyProblem::Sampled(problem), _) => {
                 (agent, tiled, &problem.sampled)
             }
             _ => unreachable!("a learner is built for its kind of problem"),
         };
-        let mut sweep = request.of(ControlSweep::new(plan), measures);
+        let mut sweep = request.of(ControlSweep::new(plan), checkpoints_at, measures);
         sweep = sweep.must_end(sampled.must_end && self.options.time_limit.is_none());
         sweep = sweep.optimum(self.problem.optimum(&self.options)?.approximate_optimum);
         sweep = match self.options.rollouts {
@@ -225,7 +270,17 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn of<J>(self, sweep: SeedSweep<'a, J>, measures: &[Measure]) -> SeedSweep<'a, J> {
+    fn of<J>(
+        self,
+        sweep: SeedSweep<'a, J>,
+        checkpoints_at: &[u64],
+        measures: &[Measure],
+    ) -> SeedSweep<'a, J> {
+        let sweep = if checkpoints_at.is_empty() {
+            sweep
+        } else {
+            sweep.checkpoints_at(checkpoints_at.iter().copied())
+        };
         sweep
             .seeds(self.seeds)
             .measures(measures)

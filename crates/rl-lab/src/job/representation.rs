@@ -27,6 +27,15 @@ pub(super) enum Representation {
     Sampled(ObservedFeatures, ActionSets, Vec<f64>),
 }
 
+/// How a default step size is found.
+pub(super) enum StepSize {
+    Fixed(Schedule),
+    /// For a table, or features that are one.
+    Table,
+    /// For the features of a finite problem, with their greatest ‖φ‖².
+    Linear(f64),
+}
+
 /// A learner that has seen nothing.
 pub(super) enum Built {
     Finite(AnyLearner),
@@ -35,13 +44,13 @@ pub(super) enum Built {
 }
 
 impl Representation {
-    /// It comes with a step size that suits it, unless that is the usual one.
+    /// It comes with the kind of default step size that suits it.
     pub fn of(
         options: &LearnOptions,
         learner: &LearnerEntry,
         problem: &AnyProblem,
         initial: f64,
-    ) -> Result<(Self, Option<Schedule>)> {
+    ) -> Result<(Self, StepSize)> {
         let features = options.features.as_deref();
         let chosen = match problem {
             AnyProblem::Finite(problem) => Self::finite(features, learner, problem, initial)?,
@@ -57,7 +66,14 @@ impl Representation {
                 learner.name
             )));
         }
-        Ok(chosen)
+        if !matches!(chosen.0, Self::Table(_)) && options.initial_table().is_some() {
+            return Err(Error::Usage("features cannot start from a table; give --initial a number".into()));
+        }
+        let own_step_size = learner.step_size.or(problem.entry().and_then(|entry| entry.step_size));
+        Ok(match (chosen, own_step_size) {
+            ((representation, StepSize::Table), Some(own)) => (representation, StepSize::Fixed(own)),
+            (chosen, _) => chosen,
+        })
     }
 
     fn finite(
@@ -65,17 +81,20 @@ impl Representation {
         learner: &LearnerEntry,
         problem: &Problem,
         initial: f64,
-    ) -> Result<(Self, Option<Schedule>)> {
+    ) -> Result<(Self, StepSize)> {
         let sets = problem.model.action_sets();
         match (features, problem.example.as_ref().filter(|_| learner.takes_features())) {
             (None, None) if learner.on_table.is_some() => {
-                return Ok((Self::Table(sets.clone()), learner.step_size));
+                return Ok((Self::Table(sets.clone()), StepSize::Table));
             }
             (None, Some(example)) => {
                 first_weights(None, initial)?;
                 let function = Linear::new(FeatureMatrix::from_array(example.features.view())?, sets);
                 let function = FiniteFunction::PerAction(function.starting_at(&example.weights));
-                return Ok((Self::Finite(function, "the problem's own".into()), Some(BAIRD_STEP.into())));
+                return Ok((
+                    Self::Finite(function, "the problem's own".into()),
+                    StepSize::Fixed(BAIRD_STEP.into()),
+                ));
             }
             _ => {}
         }
@@ -87,7 +106,11 @@ impl Representation {
             &problem.folder,
         )?;
         let first = first_weights(ones, initial)?;
-        let step_size = Settings::usual_step_size(Features::<usize>::squared_norm(&rows), sets);
+        let step_size = if name == ONE_HOT {
+            StepSize::Table
+        } else {
+            StepSize::Linear(Features::<usize>::squared_norm(&rows))
+        };
         let function = match is_of_pairs {
             true if learner.predicts => {
                 return Err(Error::Usage(format!(
@@ -98,7 +121,7 @@ impl Representation {
             true => FiniteFunction::Shared(Shared::new(rows.of_pairs(sets.actions()), sets)),
             false => FiniteFunction::PerAction(Linear::new(rows, sets).starting_at(&first)),
         };
-        let step_size = if name == ONE_HOT { learner.step_size } else { Some(step_size) };
+
         Ok((Self::Finite(function, name), step_size))
     }
 
@@ -107,7 +130,7 @@ impl Representation {
         learner: &LearnerEntry,
         spaces: &Spaces,
         initial: f64,
-    ) -> Result<(Self, Option<Schedule>)> {
+    ) -> Result<(Self, StepSize)> {
         let actions = spaces.actions.len();
         let sets = || match spaces.has_masks {
             true if actions > MOST_MASKED => {
@@ -124,7 +147,7 @@ impl Representation {
                 true => Self::Table(MaskedTable::action_sets(states, spaces)?),
                 false => Self::Sampled(ObservedFeatures::OneHot(states), sets()?, vec![initial; states]),
             };
-            return Ok((representation, learner.step_size));
+            return Ok((representation, StepSize::Table));
         }
         let kind = features.map_or(Ok(spaces.usual_features()), kind)?;
         if let Some(axis) = spaces.ranges.iter().position(|range| !(range.end() - range.start()).is_finite())
@@ -134,10 +157,14 @@ impl Representation {
             )));
         }
         let basis = Basis::new(kind, &spaces.ranges)?;
-        let step_size =
-            Settings::usual_step_size(Features::<[f64]>::squared_norm(&basis), &ActionSets::shared(actions)?);
+        // With no end to the states, the step size is a constant, whatever the horizon.
+        let step_size = Settings::usual_step_size(
+            Features::<[f64]>::squared_norm(&basis),
+            &ActionSets::shared(actions)?,
+            1.0,
+        );
         let first = first_weights(basis.constant(1.0), initial)?;
-        Ok((Self::Sampled(ObservedFeatures::Basis(basis), sets()?, first), Some(step_size)))
+        Ok((Self::Sampled(ObservedFeatures::Basis(basis), sets()?, first), StepSize::Fixed(step_size)))
     }
 
     pub fn sets(&self) -> &ActionSets {

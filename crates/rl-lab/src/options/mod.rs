@@ -1,8 +1,11 @@
 //! Options by name, from an experiment file or another language, read into the structs that hold them.
 
+mod checkpoints;
 pub(crate) mod choice;
 mod lenient;
 
+pub use checkpoints::Checkpoints;
+pub(crate) use checkpoints::MOST_CHECKPOINTS;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

@@ -23,6 +23,8 @@ pub struct LearnerEntry {
     pub(crate) check: Check,
     /// Its own default step size on a table, if it has one.
     pub step_size: Option<Schedule>,
+    /// Whether it reads `--alpha`.
+    pub(crate) takes_step_size: bool,
     pub(crate) behaviour: Option<Policy>,
     pub(crate) restarts: bool,
     /// Whether it learns state values, and so has no Q values to act on.
@@ -45,6 +47,10 @@ pub struct Setup<'a> {
     pub plan: Plan,
     /// What to know before trusting its results. Each completes a sentence that begins with its name.
     pub notes: Vec<String>,
+    /// Its default step size on a table, given how many steps its target's values look ahead. A learner may replace it.
+    pub usual_step_size: Box<dyn Fn(f64) -> Schedule>,
+    /// The learner's proper name, if it is chosen for the problem.
+    pub(crate) stands_for: Option<&'static str>,
     /// The problem, if it has a model.
     pub problem: Option<&'a Problem>,
     pub(crate) largest_reward: &'a dyn Fn() -> Result<f64>,
@@ -60,10 +66,21 @@ impl Setup<'_> {
             settings,
             plan: Plan::steps(1),
             notes: Vec::new(),
+            usual_step_size: Box::new(Schedule::for_horizon),
+            stands_for: None,
             problem: None,
             largest_reward: &|| Ok(1.0),
             policies: BTreeMap::new(),
         }
+    }
+
+    /// Says that an update takes in about so many rewards before it bootstraps, which shortens the horizon that the
+    /// default step size follows.
+    pub fn looks_ahead(&mut self, rewards: f64) {
+        // Cuts and revisited states leave a return with less than its full length.
+        const REALISED: f64 = 0.6;
+        let steps = 1.0 + REALISED * (rewards - 1.0);
+        self.usual_step_size = Box::new(move |horizon| Schedule::for_horizon(horizon / steps));
     }
 
     /// The policy that an option names, if it was given: `greedy`, `uniform`, or a table.
@@ -152,6 +169,11 @@ impl LearnerEntry {
         Self { step_size: Some(step_size), ..self }
     }
 
+    /// Marks it as a learner that passes over `--alpha`.
+    pub fn without_step_size(self) -> Self {
+        Self { takes_step_size: false, ..self }
+    }
+
     /// Gives it a default behaviour of its own.
     pub fn behaviour(self, behaviour: Policy) -> Self {
         Self { behaviour: Some(behaviour), ..self }
@@ -187,6 +209,7 @@ impl LearnerEntry {
             on_features: None,
             check: Arc::new(move |given| configured(&defaults, given).map(drop)),
             step_size: None,
+            takes_step_size: true,
             behaviour: None,
             restarts: true,
             predicts: false,

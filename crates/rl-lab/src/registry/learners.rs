@@ -3,10 +3,12 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use rl_approx::{FrozenReplay, GreedyGq, OneStep, Td, TrueOnlineSarsa};
-use rl_core::{Policy, PolicyTable};
+use rl_core::{Policy, PolicyTable, Schedule};
+use rl_eval::PlugIn;
 use rl_tabular::{
     DoubleQ, DynaQ, ExpectedSarsa, MaxminQ, MonteCarlo, NStepSarsa, NaiveNStepQ, OffPolicyTraces, Prediction,
-    QLearning, QReplay, Replay, Sampling, Sarsa, SarsaLambda, SpeedyQ, TraceKind, Traces, UcbQ, Visits,
+    QLearning, QReplay, Replay, Sampling, Sarsa, SarsaLambda, SpeedyQ, TraceKind, Traces, UcbQ,
+    VarianceReducedQ, Visits,
 };
 use serde::{Deserialize, Serialize};
 
@@ -43,14 +45,21 @@ configurations! {
         freeze: Option<NonZeroU64> = NonZeroU64::new(100)
     }
     Gq { target: Option<String> = None, helper_rate: Option<f64> = None }
+    Offline { lambda: f64 = 0.9 }
     Dyna { replays: usize = 4 }
     Ucb { bonus: Option<f64> = None }
 }
+
+/// About how often an exploring behaviour takes the action that an off-policy trace follows.
+const ON_TARGET: f64 = 0.6;
 
 #[rustfmt::skip]
 pub(super) fn built_in() -> Vec<Entry> {
     let td = LambdaToward { lambda: 0.0, ..LambdaToward::default() };
     vec![
+        Entry::tabular("auto", "The recommended learner, with nothing to tune: vr-q, or sarsa-lambda with features", (), auto)
+            .or_features((), auto_on_features)
+            .without_step_size(),
         Entry::tabular("q-learning", "Bootstraps from the best next action", (),
             |_, setup| Ok(QLearning::new(&setup.sets, setup.settings.clone())?))
             .or_features((), |_, _| Ok(FeatureRule::new(OneStep::QLearning))),
@@ -67,31 +76,37 @@ pub(super) fn built_in() -> Vec<Entry> {
         Entry::rule("maxmin-q", "Bootstraps from the least of several tables", MaxminQ { tables: 2 })
             .help("tables", "The number of tables"),
         Entry::tabular("speedy-q", "Q-learning in epochs, with a large step on the change in its target", (),
-            |_, setup| Ok(SpeedyQ::new(&setup.sets, setup.settings.clone())?)),
-        Entry::tabular("mc", "Monte Carlo control, on-policy", OnPolicyMc::default(),
-            |options, setup| Ok(MonteCarlo::new(options.visits, &setup.sets, setup.settings.clone())?))
+            |_, setup| Ok(SpeedyQ::new(&setup.sets, setup.settings.clone())?))
+            .step_size(Schedule::FORGETFUL_MEAN),
+        Entry::tabular("vr-q", "Variance-reduced Q-learning with centring, about as accurate as its samples allow", (),
+            |_, setup| Ok(VarianceReducedQ::new(&setup.sets, setup.settings.clone())?))
+            .without_step_size(),
+        Entry::tabular("plug-in", "Counts transitions and solves that model: the yardstick", (), plug_in)
+            .without_step_size(),
+        Entry::tabular("mc", "Monte Carlo control, on-policy", OnPolicyMc::default(), on_policy_mc)
             .help("visits", "Which of an episode's visits give a return: first or every"),
         Entry::tabular("mc-off-policy", "Monte Carlo control by importance sampling", OffPolicyMc::default(), off_policy_mc)
             .help("sampling", "The kind of importance sampling: weighted or ordinary"),
         Entry::tabular("n-step-sarsa", "SARSA on n rewards; importance-corrected with a target", NStep::default(), n_step_sarsa)
             .help("n", "The number of rewards in a return"),
         // A cut would shorten its returns, and so move its target.
-        Entry::tabular("naive-n-step-q", "Q-learning on n rewards with no correction, and so biased", NaiveNStep::default(),
-            |options, setup| Ok(NaiveNStepQ::new(options.n.get(), &setup.sets, setup.settings.clone())?))
+        Entry::tabular("naive-n-step-q", "Q-learning on n rewards with no correction, and so biased", NaiveNStep::default(), naive_n_step_q)
             .without_restarts(),
         Entry::tabular("sarsa-lambda", "SARSA with eligibility traces; true online with features", Lambda::default(),
-            |options, setup| Ok(SarsaLambda::new(options.traces()?, &setup.sets, setup.settings.clone())?))
+            |options, setup| Ok(SarsaLambda::new(followed(options.traces()?, 1.0, setup), &setup.sets, setup.settings.clone())?))
             .or_features(Lambda { traces: TraceKind::Dutch, ..Lambda::default() }, true_online_sarsa)
             .help("lambda", "How slowly traces decay, from 0 to 1")
             .help("traces", "What a visit does to its trace: accumulating, replacing or dutch"),
         Entry::tabular("q-lambda", "Watkins's Q(λ): traces cut by exploring", Lambda::default(),
-            |options, setup| Ok(OffPolicyTraces::watkins(options.traces()?, &setup.sets, setup.settings.clone())?)),
+            |options, setup| Ok(OffPolicyTraces::watkins(followed(options.traces()?, ON_TARGET, setup), &setup.sets, setup.settings.clone())?)),
         Entry::tabular("tree-backup", "Traces scaled by the target's probabilities", LambdaToward::default(),
             |options, setup| Ok(OffPolicyTraces::tree_backup(
-                target_or_greedy(&options.target, setup)?, options.traces()?, &setup.sets, setup.settings.clone())?)),
+                target_or_greedy(&options.target, setup)?, followed(options.traces()?, ON_TARGET, setup),
+                &setup.sets, setup.settings.clone())?)),
         Entry::tabular("retrace", "Traces scaled by truncated importance ratios", LambdaToward::default(),
             |options, setup| Ok(OffPolicyTraces::retrace(
-                target_or_greedy(&options.target, setup)?, options.traces()?, &setup.sets, setup.settings.clone())?)),
+                target_or_greedy(&options.target, setup)?, followed(options.traces()?, ON_TARGET, setup),
+                &setup.sets, setup.settings.clone())?)),
         Entry::tabular("q-replay", "Q-learning that replays stored steps", Replaying::default(), replay)
             .or_features(Replaying::default(), frozen_replay)
             .help("replays", "Replayed or imagined steps after each real one")
@@ -99,8 +114,8 @@ pub(super) fn built_in() -> Vec<Entry> {
             .help("prioritised", "Replay steps with large errors more often")
             .help("freeze", "With features, the steps for which replay's target stays frozen"),
         Entry::on_features("greedy-gq", "Q-learning corrected so that features cannot make it diverge", Gq::default(), greedy_gq)
-            .help("helper-rate", "The step size of Greedy-GQ's second weights, as a multiple of --alpha [default: 0.5 \
-                under a fixed behaviour, and otherwise 0.001]"),
+            .help("helper-rate", "The step size of Greedy-GQ's second weights, as a multiple of --alpha [default: it \
+                starts small, and is raised whenever values run away]"),
         Entry::tabular("dyna-q", "Q-learning that imagines steps from its counts", Dyna::default(),
             |options, setup| Ok(DynaQ::new(options.replays, &setup.sets, setup.settings.clone())?)),
         // Restarts would do its exploring for it.
@@ -110,8 +125,10 @@ pub(super) fn built_in() -> Vec<Entry> {
             .help("bonus", "The size c of the count bonus [default: the largest reward times 1/(1 − γ), or times 100 \
                 if that is less]"),
         Entry::tabular("td", "State values by TD(0), or TD(λ) if --lambda is given", td.clone(),
-            |options, setup| toward(Prediction::td(options.traces()?, &setup.sets, setup.settings.clone())?, &options.target, setup))
+            tabular_td)
             .or_features(LambdaToward { traces: TraceKind::Dutch, ..td }, linear_td)
+            .predicting(),
+        Entry::tabular("lambda-return", "State values by the offline λ-return, on-policy", Offline::default(), lambda_return)
             .predicting(),
         Entry::tabular("mc-prediction", "State values by Monte Carlo", OffPolicyMc::default(), mc_prediction)
             .predicting(),
@@ -143,6 +160,25 @@ fn refuse_if(is_given: bool, reason: &str) -> Result<()> {
     if is_given { Err(Error::Usage(format!("with features, {reason}"))) } else { Ok(()) }
 }
 
+fn auto(_: &mut (), setup: &mut Setup) -> Result<VarianceReducedQ> {
+    setup.stands_for = Some("vr-q");
+    Ok(VarianceReducedQ::new(&setup.sets, setup.settings.clone())?)
+}
+
+fn auto_on_features(_: &mut (), setup: &mut Setup) -> Result<FeatureRule> {
+    setup.stands_for = Some("sarsa-lambda");
+    true_online_sarsa(&mut Lambda { traces: TraceKind::Dutch, ..Lambda::default() }, setup)
+}
+
+fn plug_in(_: &mut (), Setup { sets, settings, .. }: &mut Setup) -> Result<PlugIn> {
+    Ok(PlugIn::new(settings.initial_q(sets), settings.discount, settings.behaviour.clone())?)
+}
+
+fn lambda_return(options: &mut Offline, setup: &mut Setup) -> Result<Prediction> {
+    let Traces { lambda, .. } = followed(Traces::new(options.lambda, TraceKind::Accumulating)?, 1.0, setup);
+    Ok(Prediction::lambda_return(lambda, &setup.sets, setup.settings.clone())?)
+}
+
 fn expected_sarsa(options: &mut Toward, setup: &mut Setup) -> Result<ExpectedSarsa> {
     Ok(match setup.policy(&options.target)? {
         Some(policy) => ExpectedSarsa::toward(policy, &setup.sets, setup.settings.clone())?,
@@ -151,13 +187,41 @@ fn expected_sarsa(options: &mut Toward, setup: &mut Setup) -> Result<ExpectedSar
 }
 
 fn n_step_sarsa(options: &mut NStep, setup: &mut Setup) -> Result<NStepSarsa> {
+    setup.looks_ahead(options.n.get() as f64);
     Ok(match setup.policy(&options.target)? {
         Some(policy) => NStepSarsa::toward(policy, options.n.get(), &setup.sets, setup.settings.clone())?,
         None => NStepSarsa::new(options.n.get(), &setup.sets, setup.settings.clone())?,
     })
 }
 
+fn naive_n_step_q(options: &mut NaiveNStep, setup: &mut Setup) -> Result<NaiveNStepQ> {
+    setup.looks_ahead(options.n.get() as f64);
+    Ok(NaiveNStepQ::new(options.n.get(), &setup.sets, setup.settings.clone())?)
+}
+
+/// Says how far some traces look ahead, if each outlives a step's action with some probability.
+fn followed(traces: Traces, survival: f64, setup: &mut Setup) -> Traces {
+    let decay = setup.settings.discount.get() * traces.lambda.get() * survival;
+    setup.looks_ahead((1.0 - decay).recip());
+    traces
+}
+
+/// Monte Carlo bootstraps only where a return is cut short, so its horizon is counted in those cuts.
+fn average_returns(setup: &mut Setup) {
+    let cuts = [setup.plan.time_limit, setup.plan.restart_every].into_iter().flatten();
+    let longest_return = cuts.map(NonZeroU64::get).min().map_or(f64::INFINITY, |steps| steps as f64);
+    setup.usual_step_size = Box::new(move |horizon| {
+        Schedule::scaled_polynomial(1.0, 0.75, (2.0 * (horizon / longest_return).round() - 1.0).max(1.0))
+    });
+}
+
+fn on_policy_mc(options: &mut OnPolicyMc, setup: &mut Setup) -> Result<MonteCarlo> {
+    average_returns(setup);
+    Ok(MonteCarlo::new(options.visits, &setup.sets, setup.settings.clone())?)
+}
+
 fn off_policy_mc(options: &mut OffPolicyMc, setup: &mut Setup) -> Result<MonteCarlo> {
+    average_returns(setup);
     note_long_returns(setup);
     let policy = target_or_greedy(&options.target, setup)?;
     Ok(MonteCarlo::toward(policy, options.sampling, options.visits, &setup.sets, setup.settings.clone())?)
@@ -198,10 +262,13 @@ fn frozen_replay(
 }
 
 fn greedy_gq(options: &mut Gq, setup: &mut Setup) -> Result<FeatureRule> {
+    let policy = target_or_greedy(&options.target, setup)?;
+    if let Some(rate) = options.helper_rate {
+        return Ok(FeatureRule::new(GreedyGq::new(policy, rate)));
+    }
     // A quick helper keeps off-policy learning stable, but all but stops a behaviour that follows Q from improving.
-    let usual_rate = if setup.settings.behaviour.depends_on_q() { 0.001 } else { 0.5 };
-    let rate = *options.helper_rate.get_or_insert(usual_rate);
-    Ok(FeatureRule::new(GreedyGq::new(target_or_greedy(&options.target, setup)?, rate)))
+    let first_rate = if setup.settings.behaviour.depends_on_q() { 1e-5 } else { 0.5 };
+    Ok(FeatureRule::new(GreedyGq::new(policy, first_rate).guarded()))
 }
 
 fn ucb(options: &mut Ucb, setup: &mut Setup) -> Result<UcbQ> {
@@ -234,6 +301,11 @@ fn toward(learner: Prediction, name: &Option<String>, setup: &mut Setup) -> Resu
     }
 }
 
+fn tabular_td(options: &mut LambdaToward, setup: &mut Setup) -> Result<Prediction> {
+    let traces = followed(options.traces()?, 1.0, setup);
+    toward(Prediction::td(traces, &setup.sets, setup.settings.clone())?, &options.target, setup)
+}
+
 fn linear_td(options: &mut LambdaToward, setup: &mut Setup) -> Result<FeatureRule> {
     let has_traces = options.traces()?.lambda.get() > 0.0 || options.traces != TraceKind::Dutch;
     refuse_if(has_traces, "td has no traces; leave out --lambda and --traces")?;
@@ -241,6 +313,7 @@ fn linear_td(options: &mut LambdaToward, setup: &mut Setup) -> Result<FeatureRul
 }
 
 fn mc_prediction(options: &mut OffPolicyMc, setup: &mut Setup) -> Result<Prediction> {
+    average_returns(setup);
     if options.target.is_some() {
         note_long_returns(setup);
     }

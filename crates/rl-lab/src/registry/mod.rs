@@ -168,7 +168,7 @@ fn default_text(value: &Value) -> String {
 }
 
 /// Keys of an experiment file, of a result's settings and of the program.
-const RESERVED: [&str; 13] = [
+const RESERVED: [&str; 14] = [
     "problem",
     "title",
     "budget",
@@ -176,6 +176,7 @@ const RESERVED: [&str; 13] = [
     "policy-out",
     "curves",
     "runs",
+    "run-tables",
     "figures",
     "report",
     "json",

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rl_core::{Model, Spec};
+use rl_core::{Model, Schedule, Spec};
 
 use crate::options::{configured, values_of};
 use crate::{Configuration, Error, Folder, Options, Result, Sampled, Source, Values};
@@ -19,6 +19,8 @@ pub struct ProblemEntry {
     pub gamma: f64,
     /// The ε that learners explore with, if it has its own. They then do not restart.
     pub epsilon: Option<f64>,
+    /// The step size of its tables, if it has its own.
+    pub step_size: Option<Schedule>,
     /// The learners that it shows unless others are named.
     pub algos: Vec<String>,
     pub(super) alias: Option<&'static str>,
@@ -73,6 +75,11 @@ impl ProblemEntry {
         Self { epsilon: Some(epsilon), ..self }
     }
 
+    /// Gives it a step size of its own, on a table.
+    pub fn step_size(self, step_size: Schedule) -> Self {
+        Self { step_size: Some(step_size), ..self }
+    }
+
     /// Names the learners that it shows by default.
     pub fn algos(self, algos: &[&str]) -> Self {
         Self { algos: algos.iter().map(|&algo| algo.into()).collect(), ..self }
@@ -95,6 +102,11 @@ impl ProblemEntry {
         self.build_sampled(&self.name)
     }
 
+    /// The learners that a problem shows unless it names its own.
+    pub(crate) fn usual_algos() -> Vec<String> {
+        vec!["q-learning".into(), "auto".into()]
+    }
+
     pub(super) fn of_source<C: Configuration>(
         name: &str,
         about: &str,
@@ -108,13 +120,14 @@ impl ProblemEntry {
     }
 
     fn new(name: &str, about: &str, gamma: f64, options: Values, build: Builder) -> Self {
-        let algos = vec!["q-learning".into()];
+        let algos = Self::usual_algos();
         Self {
             name: name.into(),
             about: about.into(),
             options,
             gamma,
             epsilon: None,
+            step_size: None,
             algos,
             alias: None,
             build,

@@ -1,6 +1,6 @@
 //! The built-in problems that have a model.
 
-use rl_core::{Model, Probability};
+use rl_core::{Model, Probability, Schedule};
 use rl_envs::{Baird, Gambler, Garnet, Gridworld, Inventory, Lake};
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,10 @@ use crate::{Error, Result, Source};
 
 /// The least that a solved model takes.
 const BYTES_PER_TRANSITION: f64 = 16.0;
-/// The ε of Sutton and Barto's examples.
-const TEXTBOOK: f64 = 0.1;
 
 configurations! {
     Cliff { slip: f64 = 0.0 }
+    Walk { states: usize = 5, left: f64 = 0.0 }
     Bets { actions: usize = 10 }
     Room { width: usize = 10, height: usize = 10, slip: f64 = 0.0, map: Option<String> = None }
     Random { states: usize = 100, actions: usize = 4, branching: usize = 4, seed: u64 = 0 }
@@ -42,21 +41,21 @@ pub(super) fn built_in() -> Vec<Entry> {
     vec![
         Entry::of_source("cliff", "Cliff walking (Sutton and Barto, Example 6.6)", 1.0, Cliff::default(),
             |options, _| grid(rl_envs::cliff().with_slip(options.slip)?))
-            .epsilon(TEXTBOOK).algos(&["q-learning", "sarsa"]),
+            .textbook(&["q-learning", "sarsa"]),
         Entry::of_source("windy", "The windy gridworld (Example 6.5)", 1.0, (), |_, _| grid(rl_envs::windy_grid()))
-            .epsilon(TEXTBOOK).algos(&["sarsa"]),
+            .textbook(&["sarsa"]),
         Entry::finite("maximisation-bias", "Noisy bets that lure a maximum (Example 6.7)", 1.0, Bets::default(),
             |options| Ok(rl_envs::maximisation_bias(options.actions)?))
-            .epsilon(TEXTBOOK).algos(&["q-learning", "double-q"]),
+            .textbook(&["q-learning", "double-q"]),
         Entry::finite("noisy-grid", "Van Hasselt's 3 × 3 grid with noisy rewards", 0.95, (), |_| Ok(rl_envs::noisy_grid()?))
-            .epsilon(TEXTBOOK).algos(&["q-learning", "double-q"]),
+            .textbook(&["q-learning", "double-q"]),
         Entry::of_source("gridworld-4x4", "A grid that ends in two corners (Example 4.1)", 1.0, (),
             |_, _| grid(rl_envs::corner_grid())),
         Entry::finite("gridworld-5x5", "A grid with two jumps (Example 3.5)", 0.9, (), |_| Ok(rl_envs::jump_grid()?)),
         Entry::of_source("grid", "An empty room, or the map in a text file", 0.99, Room::default(), room),
         Entry::of_source("garnet", "A random MDP", 0.95, Random::default(), garnet),
-        Entry::finite("random-walk", "A walk with one action (Example 6.2)", 1.0, Chain { states: 5 },
-            |options| Ok(rl_envs::random_walk(states(options.states, 2)?)?)),
+        Entry::finite("random-walk", "A walk with one action (Examples 6.2 and 7.1)", 1.0, Walk::default(),
+            |options| Ok(rl_envs::random_walk_paying(states(options.states, 2)?, options.left)?)),
         Entry::finite("gambler", "The gambler's problem (Example 4.3)", 1.0, Stakes::default(), gambler),
         Entry::finite("car-rental", "Jack's car rental (Example 4.2)", 0.9, (), |_| Ok(rl_envs::car_rental()?)),
         Entry::finite("blackjack", "Blackjack (Example 5.1)", 1.0, (), |_| Ok(rl_envs::blackjack()?)),
@@ -67,11 +66,19 @@ pub(super) fn built_in() -> Vec<Entry> {
         Entry::finite("chain-walk", "Lagoudakis and Parr's chain", 0.9, Chain { states: 20 },
             |options| Ok(rl_envs::chain_walk(states(options.states, 4)?)?)),
         Entry::of_source("baird", "Baird's star, with the features on which TD diverges (section 11.2)", 0.99, (), baird)
-            .epsilon(TEXTBOOK).algos(&["td", "q-learning", "greedy-gq"]),
+            .textbook(&["td", "q-learning", "greedy-gq"]),
         Entry::finite("forest", "MDPtoolbox's forest: wait or cut", 0.9, Forest::default(),
             |options| Ok(rl_envs::forest(states(options.states, 3)?, Probability::new(options.fire)?)?)),
         Entry::finite("inventory", "Puterman's shop: how much to order", 0.9, Shop::default(), inventory),
     ]
+}
+
+impl Entry {
+    /// An example that is about some learners. They explore at Sutton and Barto's ε, with no restarts, and so must
+    /// average over many mishaps; its episodes are short enough for that.
+    fn textbook(self, algos: &[&str]) -> Self {
+        self.epsilon(0.1).step_size(Schedule::FORGETFUL_MEAN).algos(algos)
+    }
 }
 
 fn grid(world: Gridworld) -> Result<Source> {

@@ -5,6 +5,9 @@ use serde::Serialize;
 
 use super::LearnerResult;
 
+/// The chance that any difference at all is established, when there is none.
+const LEVEL: f64 = 0.05;
+
 /// Results, and how they compare.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -51,7 +54,9 @@ pub struct Difference {
     pub difference: Option<Interval>,
     /// The number of seeds for which both have a score.
     pub seeds: usize,
-    /// Whether its interval leaves out 0.
+    /// The p-value of a paired t-test, adjusted by Holm's method for all the differences of its findings.
+    pub p_value: Option<f64>,
+    /// Whether that is below 0.05.
     pub is_established: bool,
 }
 
@@ -78,6 +83,12 @@ impl Findings {
                 );
             }
             best.append(&mut chosen);
+        }
+        rl_eval::holm(&mut Vec::from_iter(
+            differences.iter_mut().filter_map(|gap: &mut Difference| gap.p_value.as_mut()),
+        ));
+        for difference in &mut differences {
+            difference.is_established = difference.p_value.is_some_and(|p_value| p_value < LEVEL);
         }
         Self { results, best, differences }
     }
@@ -174,13 +185,12 @@ impl<'a> Judge<'a> {
             Some(score? - other.get(self.measure, other.seeds().binary_search(&seed).ok()?)?)
         };
         let gaps = self.scores(results[0], false).filter_map(paired);
-        let seeds = gaps.clone().count();
-        let difference = Interval::of(gaps);
         Difference {
             results,
-            difference,
-            seeds,
-            is_established: seeds > 1 && difference.is_some_and(|gap| !gap.holds(0.0)),
+            difference: Interval::of(gaps.clone()),
+            seeds: gaps.clone().count(),
+            p_value: rl_eval::p_value(gaps),
+            is_established: false,
         }
     }
 }

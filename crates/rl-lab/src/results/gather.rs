@@ -1,7 +1,7 @@
 use rl_core::Plan;
 use rl_eval::{Aggregator, Interval, Measure, Reading, RobustSummary, RunRecord};
 
-use super::{Cell, LearnerResult, PICTURED, Reach, Scoring};
+use super::{Bottleneck, Cell, LearnerResult, PICTURED, Reach, Scoring};
 use crate::Mean;
 
 /// An [`Aggregator`] of one cell's runs, in the user's signs, that also notes when each came within the tolerance.
@@ -68,11 +68,13 @@ impl Gatherer {
             ));
         }
         let robust = |&measure: &Measure| Some((measure, RobustSummary::of(runs.defined(measure))?));
+        let end = curve[curve.len() - 1];
         let result = LearnerResult {
             problem: cell.info.problem.clone(),
             axes: cell.axes.clone(),
             description,
-            end: curve[curve.len() - 1],
+            end,
+            bottleneck: Bottleneck::of(&cell, &end),
             middle: cell.measures.iter().filter_map(robust).collect(),
             to_tolerance: scoring.tolerance.map(|_| Reach::of(&steps_to_tolerance)),
             curve,

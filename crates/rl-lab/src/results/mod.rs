@@ -1,5 +1,6 @@
 //! From runs to results: one for each learner and setting, and how they compare.
 
+mod bottleneck;
 mod compare;
 mod gather;
 
@@ -9,6 +10,7 @@ mod tables;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use bottleneck::{Bottleneck, Cause};
 pub use compare::{Best, Difference, Findings};
 pub(crate) use gather::Gatherer;
 pub use picture::Picture;
@@ -114,6 +116,8 @@ pub struct LearnerResult {
     pub middle: BTreeMap<Measure, RobustSummary>,
     /// When runs came within the tolerance, if one was given.
     pub to_tolerance: Option<Reach>,
+    /// What holds it back, if anything does and there is an exact answer.
+    pub bottleneck: Option<Bottleneck>,
     /// The measures at each checkpoint.
     #[serde(skip)]
     pub curve: Vec<Summary>,

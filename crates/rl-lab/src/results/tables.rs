@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use rl_core::Budget;
+use rl_core::{Budget, Labels};
 use rl_io::TableWriter;
 
 use super::{Findings, LearnerResult};
@@ -14,10 +14,10 @@ impl Findings {
         let columns =
             ["checkpoint", "steps", "episodes", "measure", "mean", "low", "high", "diverged", "stuck"];
         self.write(out, &columns, |result, begin, table| {
-            let plan = result.description.settings.plan;
+            let settings = &result.description.settings;
             for (index, summary) in result.curve.iter().enumerate().filter(|(_, summary)| summary.seeds > 0) {
-                let episodes =
-                    matches!(plan.budget, Budget::Episodes(_)).then(|| plan.checkpoint(index) as f64);
+                let episodes = matches!(settings.plan.budget, Budget::Episodes(_))
+                    .then(|| settings.checkpoint(index) as f64);
                 for &measure in &result.cell.measures {
                     let interval = summary.measures[measure];
                     begin(table)?;
@@ -66,6 +66,28 @@ impl Findings {
                     .then(|| steps_to_tolerance.get(place).copied().filter(|steps| steps.is_finite()));
                 let values = measures.iter().map(|&measure| run.measures[measure]).chain(reached);
                 values.into_iter().try_fold(&mut *table, |row, value| row.number(value))?.end_row()?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Writes a row for each pair of each run's last table, if those were kept. The labels are the problem's.
+    pub fn write_run_tables(&self, out: &mut dyn Write, [states, actions]: &[Labels; 2]) -> Result<()> {
+        self.write(out, &["seed", "state", "action", "q"], |result, begin, table| {
+            for (seed, q) in &result.mean.run_tables {
+                let sets = q.action_sets();
+                let seed = seed.to_string();
+                for state in 0..sets.states() {
+                    for (action, &value) in sets.actions_of(state).zip(q.row(state)) {
+                        begin(table)?;
+                        table
+                            .label(&seed)?
+                            .label_of(states, state)?
+                            .label_of(actions, action)?
+                            .number(value)?
+                            .end_row()?;
+                    }
+                }
             }
             Ok(())
         })

@@ -1,6 +1,7 @@
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ def learn(problem: Any, algo: str | Sequence[str] | None = None, gamma: float | 
             options["rollouts"] = 10
             warnings.warn("the environment cannot be copied, so it plays the 10 greedy episodes itself", stacklevel=2)
         with Call({"algo": algo, "gamma": gamma, **options}) as call:
+            _read_initial(call, lambda _: None)
             return Runs(
                 _native.learn_live(
                     [adapter, trial or adapter], call.keywords, call.command("learn", "env"), call.context
@@ -53,6 +55,7 @@ def learn(problem: Any, algo: str | Sequence[str] | None = None, gamma: float | 
             call.options[name] = _tables.table(
                 name, call.options[name], _labels(problem, call.options[name], options), holds_q=False
             )
+        _read_initial(call, lambda table: _labels(problem, table, options))
         if isinstance(features := call.options.get("features"), np.ndarray):
             call.options["features"] = _native.Table.of_array("the features", features.astype(np.float64))
         return Runs(_native.learn(_source(problem), call.keywords, command, call.context))
@@ -89,6 +92,14 @@ def evaluate(log: Any, policy: Any, gamma: float | None = None, **options: Any) 
                     "give the policy as a fit, a frame or a dict"
                 )
     return Result(parts)
+
+
+def _read_initial(call: Call, labels: Callable[[Any], Model | None]) -> None:
+    """`initial` is a number, or any Q table that `check` takes."""
+    initial = call.options.get("initial", 0)
+    if not isinstance(initial, Real):
+        table = initial.q if isinstance(initial, Solution) else initial
+        call.options["initial"] = _tables.table("initial table", table, labels(table), holds_q=True)
 
 
 def _source(problem: Problem) -> _native.Source | str:

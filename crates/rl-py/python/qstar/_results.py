@@ -171,6 +171,11 @@ class Runs(Result):
         return [self._part(f"q {place}") for place in range(len(self.results))]
 
     @property
+    def run_tables(self) -> list[Floats | None]:
+        """After `learn` with `run_tables=True`, each result's last tables, as seeds x states x actions."""
+        return [self._part(f"run tables {place}") for place in range(len(self.results))]
+
+    @property
     def functions(self) -> list[Function | None]:
         """After `learn` on continuous states, each result's mean function."""
         return [function and Function(function) for function in self._part("functions")]

@@ -8,17 +8,24 @@ use serde_json::Value;
 use super::chart::{Chart, Scale, Series};
 use super::map::map;
 use super::{Page, Report, notes, table};
+use crate::summary::bottleneck::{far_off, held_back};
 use crate::summary::findings::{caveats, finding, rows};
-use crate::summary::learned::phrases;
+use crate::summary::learned::{own_phrases, phrases};
 use rl_lab::{Best, Findings, Learned, LearnerResult, Measure, Merged, Objective, Picture};
 
 use crate::text;
 
 /// The measures whose curves are drawn after the score's, unless the experiment chose its own.
-const USUAL_CURVES: [Measure; 4] =
-    [Measure::RecentReturn, Measure::GreedyReturn, Measure::WeightedQError, Measure::WeightedTargetError];
+const USUAL_CURVES: [Measure; 5] = [
+    Measure::RecentReturn,
+    Measure::GreedyReturn,
+    Measure::WeightedQError,
+    Measure::WeightedTargetError,
+    Measure::RmsError,
+];
 /// With no more results than this for a question, all get curves; otherwise each learner's best.
 const MOST_CURVES: usize = 6;
+const MOST_LINES: usize = 12;
 
 /// The results as a page.
 pub fn merged(merged: &Merged) -> Report {
@@ -40,7 +47,9 @@ fn report(title: &str, findings: &Findings, caveats: Vec<String>, commands: &[St
     let body = html! {
         @for best in findings.by_question() {
             p.finding { (finding(findings, best)) }
+            @for warning in best.iter().filter_map(|best| far_off(&findings.results[best.result])) { p.finding { (warning) } }
             (table(&ranking(findings, best)))
+            @for cause in best.iter().filter_map(|best| held_back(&findings.results[best.result])) { p { (cause) } }
         }
         p.quiet { "Figures after ± and shaded bands are 95% intervals over seeds. Differences are taken seed by seed." }
         (notes(caveats))
@@ -85,6 +94,8 @@ impl<'a> Question<'a> {
     fn section(&self, page: &mut Page) -> Markup {
         let first = self.all[0];
         let axes = self.all.iter().flat_map(|result| result.tunings().map(|(option, _)| option));
+        let by_learner =
+            Vec::from_iter(self.chosen.iter().map(|&best| (best.description.algo.clone(), best)));
         let optimum = first.cell.optimum;
         let worth = self.objective.word("value", "cost");
         let others = if first.cell.has_named_measures() { &first.cell.measures[..] } else { &USUAL_CURVES };
@@ -100,7 +111,10 @@ impl<'a> Question<'a> {
                     (page.figure(&text::capitalised(self.objective.label(measure)), self.curves(measure)))
                 }
                 @for option in indexmap::IndexSet::<_>::from_iter(axes) {
-                    (page.figure(&format!("Sensitivity to {option}, about each learner's best setting"), self.sensitivity(option)))
+                    (page.figure(&format!("Sensitivity to {option}, about each learner's best setting"), self.sensitivity(option, &by_learner)))
+                }
+                @for (best, option, lines) in self.chosen.iter().filter_map(|best| self.families(best)) {
+                    (page.figure(&format!("Every setting of {best}, against {option}"), self.sensitivity(option, &lines)))
                 }
             }
             @for result in &self.chosen { (pictures(page, result)) }
@@ -108,6 +122,27 @@ impl<'a> Question<'a> {
             (table(&rows(self.all.iter().copied(), self.score)))
             ul { @for result in &self.chosen { li { (about(result)) } } }
         }
+    }
+
+    /// For a learner with two axes: its name, the axis with more values, and a result for each value of the other.
+    fn families(
+        &self,
+        best: &'a LearnerResult,
+    ) -> Option<(&'a str, &'a str, Vec<(String, &'a LearnerResult)>)> {
+        let algo = &best.description.algo;
+        let by_value = |option: &'a String| {
+            let own = self.all.iter().filter(|result| result.description.algo == *algo);
+            let named = own.filter_map(|&result| {
+                Some((format!("{option} {}", rl_lab::value_text(result.axes.get(option)?)), result))
+            });
+            (option, Vec::from_iter(indexmap::IndexMap::<_, _>::from_iter(named)))
+        };
+        let mut axes = Vec::from_iter(
+            best.tunings().map(|(option, _)| by_value(option)).filter(|(_, values)| values.len() > 1),
+        );
+        axes.sort_by_key(|(_, values)| values.len());
+        let [(_, lines), (option, _)] = <[_; 2]>::try_from(axes).ok()?;
+        (lines.len() <= MOST_LINES).then_some((algo, option, lines))
     }
 
     /// A footnote, if some of its points leave out runs.
@@ -131,9 +166,9 @@ impl<'a> Question<'a> {
     fn curves(&self, measure: Measure) -> Option<String> {
         let plan = self.all[0].description.settings.plan;
         let shown = if self.all.len() <= MOST_CURVES { &self.all } else { &self.chosen };
-        let series = |(style, result): (usize, &&LearnerResult)| {
+        let line = |measure: Measure, style: usize, result: &LearnerResult| {
             let point = |(index, summary): (usize, &rl_eval::Summary)| {
-                Some((result.description.settings.plan.checkpoint(index) as f64, summary.measures[measure]?))
+                Some((result.description.settings.checkpoint(index) as f64, summary.measures[measure]?))
             };
             Series {
                 name: result.setting(),
@@ -142,10 +177,26 @@ impl<'a> Question<'a> {
             }
         };
         let unit = if let Budget::Episodes(_) = plan.budget { "episodes" } else { "steps" };
-        let series = Vec::from_iter(shown.iter().enumerate().map(series));
-        let up = self.axis(measure, &series);
+        let mut series =
+            Vec::from_iter(shown.iter().enumerate().map(|(style, result)| line(measure, style, result)));
+        if let Some(last) = shown.last().filter(|_| measure == Measure::WeightedQError) {
+            let name = format!("what the samples of {} allow", last.name());
+            series.push(Series { name, ..line(Measure::PlugInError, shown.len(), last) });
+        }
+        // Checkpoints that crowd toward the start need a log axis to be seen, and then power laws are straight lines.
+        let listed = &self.all[0].description.settings.checkpoints_at;
+        let is_log = listed.len() > 2 && listed[(listed.len() - 1) / 2] < plan.budget.amount() / 4;
+        let mut up = self.axis(measure, &series);
+        if is_log && measure.kind() == MeasureKind::Shortfall {
+            up.1 = Scale::Log;
+        }
         let footnote = self.omissions(measure, |result| &result.curve);
-        let chart = Chart { across: (unit.into(), Scale::Linear), up, series, footnote };
+        let chart = Chart {
+            across: (unit.into(), if is_log { Scale::Log } else { Scale::Linear }),
+            up,
+            series,
+            footnote,
+        };
         (plan.checkpoints > 1).then(|| chart.draw()).flatten()
     }
 
@@ -156,7 +207,8 @@ impl<'a> Question<'a> {
         (self.objective.label(measure).into(), if is_log { Scale::Log } else { Scale::Linear })
     }
 
-    fn sensitivity(&self, option: &str) -> Option<String> {
+    /// A chart of the score against an axis. It has a line through each result that is given, with that line's name.
+    fn sensitivity(&self, option: &str, lines: &[(String, &LearnerResult)]) -> Option<String> {
         let values = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(
             self.all.iter().filter_map(|result| result.axes.get(option)),
         ));
@@ -180,7 +232,7 @@ impl<'a> Question<'a> {
             }
             Some(_) => Scale::Linear,
         };
-        let series = |(style, best): (usize, &&LearnerResult)| {
+        let series = |(style, (name, best)): (usize, &(String, &LearnerResult))| {
             let is_beside = |other: &&&LearnerResult| {
                 other.description.algo == best.description.algo
                     && best
@@ -192,9 +244,9 @@ impl<'a> Question<'a> {
             };
             let mut points = Vec::from_iter(self.all.iter().filter(is_beside).filter_map(point));
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            Series { name: best.description.algo.clone(), style, points }
+            Series { name: name.clone(), style, points }
         };
-        let series = Vec::from_iter(self.chosen.iter().enumerate().map(series));
+        let series = Vec::from_iter(lines.iter().enumerate().map(series));
         let footnote = self.omissions(self.score, |result| std::slice::from_ref(&result.end));
         let chart =
             Chart { across: (option.into(), scale), up: self.axis(self.score, &series), series, footnote };
@@ -244,9 +296,8 @@ fn pictures(page: &mut Page, result: &LearnerResult) -> Markup {
 /// A learner's settings, its target and its notes.
 fn about(result: &LearnerResult) -> String {
     let description = &result.description;
-    let settings = &result.description.settings;
-    let own = settings.own.iter().map(|(option, value)| format!("{option} {}", rl_lab::value_text(value)));
-    let settings = Vec::from_iter(phrases(settings).into_iter().chain(own)).join("; ");
+    let settings =
+        Vec::from_iter(own_phrases(description, phrases(&description.settings).into_iter())).join("; ");
     let target = description
         .reachable_pairs
         .filter(|_| description.target_note.is_none())

@@ -4,6 +4,7 @@ use rl_eval::Interval;
 
 use rl_lab::{Best, Findings, LearnerResult, Measure, Merged};
 
+use super::bottleneck::far_off;
 use crate::text;
 
 /// With more results than this, the terminal shows only each learner's best.
@@ -34,9 +35,11 @@ pub fn merged(merged: &Merged) -> String {
                 && (results.len() <= MOST_PRINTED || best.iter().any(|best| best.result == place))
         };
         let shown = results.iter().enumerate().filter(is_shown).map(|(_, result)| result);
+        let warnings = best.iter().filter_map(|best| far_off(&results[best.result]));
         summary += &format!(
-            "\n{}\n\n{}",
+            "\n{}\n{}\n{}",
             finding(&merged.findings, best),
+            String::from_iter(warnings.map(|warning| warning + "\n")),
             text::table(rows(shown, best[0].measure), 1)
         );
     }
@@ -96,10 +99,14 @@ pub(crate) fn finding(findings: &Findings, best: &[Best]) -> String {
                     name(first)
                 )
             }
-            (Some(own), _) => format!(
-                "On {question}, these seeds cannot tell {} from {other} on {measure}: {score} against {own}.",
-                name(first)
-            ),
+            (Some(own), gap) => {
+                let looks_apart = gap.and_then(|gap| gap.difference).is_some_and(|gap| !gap.holds(0.0));
+                let allowing = if looks_apart { ", allowing for the number of comparisons" } else { "" };
+                format!(
+                    "On {question}, these seeds cannot tell {} from {other} on {measure}{allowing}: {score} against {own}.",
+                    name(first)
+                )
+            }
         };
     }
     if first.left_out > 0 {

@@ -1,14 +1,16 @@
 use rl_core::{Budget, PolicyTable};
 use rl_eval::{MeasureKind, Summary};
 
+use super::bottleneck::{far_off, held_back};
 use super::findings::{finding, reach};
 use rl_lab::{Description, Learned, LearnerResult, Measure, Optimum, Problem, ResolvedSettings};
 
 use crate::text;
 
-const USUAL_ROWS: [Measure; 10] = [
+const USUAL_ROWS: [Measure; 11] = [
     Measure::WeightedQError,
     Measure::WeightedTargetError,
+    Measure::PlugInError,
     Measure::QError,
     Measure::TargetError,
     Measure::Regret,
@@ -24,7 +26,9 @@ const STAND_INS: [(Measure, Measure); 2] =
 
 /// What `learn` found. `problem` is what was learned, if it is finite.
 pub fn learned(learned: &Learned, problem: Option<&Problem>) -> String {
-    let mut summary = text::heading(&learned.info) + &settings(learned);
+    let mut summary = text::heading(&learned.info);
+    summary.extend(learned.findings.results.iter().filter_map(far_off).map(|warning| warning + "\n"));
+    summary += &settings(learned);
     summary += &match (problem, learned.optimum) {
         (Some(problem), Optimum { start_value: Some(value), error_bound: Some(bound), .. }) => {
             format!(
@@ -52,10 +56,12 @@ pub fn learned(learned: &Learned, problem: Option<&Problem>) -> String {
     };
     let typical = problem.map(|_| "A typical error weights each pair by its visits.");
     summary += &(spread.into_iter().chain(typical).collect::<Vec<_>>().join(" ") + "\n");
-    for LearnerResult {
-        description: Description { algo, target, target_note, bias, notes, .. }, end, ..
-    } in &learned.findings.results
-    {
+    for result in &learned.findings.results {
+        let LearnerResult {
+            description: Description { algo, target, target_note, bias, notes, .. },
+            end,
+            ..
+        } = result;
         summary += &match (target_note, bias.filter(|&bias| bias > 0.0)) {
             _ if end.diverged == end.seeds => format!("{algo} diverged in every run.\n"),
             _ if problem.is_none() => String::new(),
@@ -65,6 +71,7 @@ pub fn learned(learned: &Learned, problem: Option<&Problem>) -> String {
             }
             (None, None) => format!("{algo} heads for {target}.\n"),
         };
+        summary.extend(held_back(result).map(|cause| cause + "\n"));
         summary.extend(notes.iter().map(|note| format!("{algo} {note}.\n")));
     }
     let rivals = learned.findings.by_question().filter(|best| best.len() > 1);
@@ -97,11 +104,11 @@ fn settings(learned: &Learned) -> String {
     let seeds = text::counted(first.end.seeds, "seed");
     let mut lines =
         format!("{seeds} from {} × {}\n{}\n", learned.seed, shared[..2].join("; "), shared[2..].join("; "));
-    for LearnerResult { description: Description { algo, settings, .. }, .. } in &learned.findings.results {
+    for LearnerResult { description: description @ Description { algo, settings, .. }, .. } in
+        &learned.findings.results
+    {
         let different = phrases(settings).into_iter().filter(|phrase| !shared.contains(phrase));
-        let own =
-            settings.own.iter().map(|(option, value)| format!("{option} {}", rl_lab::value_text(value)));
-        let own: Vec<String> = different.chain(own).collect();
+        let own = Vec::from_iter(own_phrases(description, different));
         if !own.is_empty() {
             lines += &format!("{algo}: {}\n", own.join("; "));
         }
@@ -109,8 +116,22 @@ fn settings(learned: &Learned) -> String {
     lines
 }
 
+/// What a learner stands for, then some of its settings, and then its own options.
+pub(crate) fn own_phrases(
+    description: &Description,
+    settings: impl Iterator<Item = String>,
+) -> impl Iterator<Item = String> {
+    let name = description.stands_for.iter().map(|name| format!("it is {name}"));
+    let own = description
+        .settings
+        .own
+        .iter()
+        .map(|(option, value)| format!("{option} {}", rl_lab::value_text(value)));
+    name.chain(settings).chain(own)
+}
+
 pub(crate) fn phrases(
-    ResolvedSettings { plan, alpha, behaviour, initial, features, .. }: &ResolvedSettings,
+    ResolvedSettings { plan, alpha, behaviour, initial, initial_table, features, .. }: &ResolvedSettings,
 ) -> [String; 5] {
     let steps = |steps: std::num::NonZeroU64| text::counted(steps.get(), "step");
     let length = match plan.budget {
@@ -124,11 +145,13 @@ pub(crate) fn phrases(
     [
         length + &limit.unwrap_or_default(),
         restarts + if plan.exploring_starts { ", and exploring starts" } else { "" },
-        format!("alpha {alpha}"),
+        alpha.map_or("no alpha to tune".into(), |alpha| format!("alpha {alpha}")),
         format!("behaviour {behaviour}"),
-        features
-            .as_ref()
-            .map_or(format!("values start at {initial}"), |features| format!("features {features}")),
+        match (features, initial_table) {
+            (Some(features), _) => format!("features {features}"),
+            (_, Some(table)) => format!("values start from {table}"),
+            _ => format!("values start at {initial}"),
+        },
     ]
 }
 

@@ -1,5 +1,6 @@
 //! Results, in words and tables for a terminal.
 
+pub(crate) mod bottleneck;
 mod checked;
 pub(crate) mod findings;
 pub(crate) mod learned;

@@ -23,6 +23,11 @@ pub trait Memory: Clone + Send + Sync {
         Some(0)
     }
 
+    /// A number that every estimate is reported with, if the rule keeps what they share apart from its table.
+    fn offset<L: Lanes>(_wide: &Self::Wide<L>) -> Option<L> {
+        None
+    }
+
     /// Updates that it has yet to write into the table.
     #[doc(hidden)]
     #[inline(always)]

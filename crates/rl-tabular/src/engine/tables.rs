@@ -55,9 +55,16 @@ impl<L: Lanes> Tables<'_, L> {
     /// The whole of one lane's table, for work that is seldom done, as at the end of an epoch.
     #[inline(always)]
     pub fn of_lane(&mut self, table: usize, lane: usize) -> &mut [f64] {
+        self.of_lane_with_visits(table, lane).0
+    }
+
+    /// The same, and how often that lane has taken each pair.
+    #[inline(always)]
+    pub fn of_lane_with_visits(&mut self, table: usize, lane: usize) -> (&mut [f64], &[f64]) {
         let first = self.start_of(table).plus(*self.offsets).lane(lane) as usize;
         let pairs = self.pairs;
-        &mut self.change(Mask::splat(true))[first..][..pairs]
+        let visits = &self.visits[self.offsets.lane(lane) as usize..][..pairs];
+        (&mut self.change(Mask::splat(true))[first..][..pairs], visits)
     }
 
     #[inline(always)]

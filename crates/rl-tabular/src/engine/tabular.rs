@@ -10,7 +10,6 @@ use super::lanes::{self, Handover};
 use super::rows::{Rows, Scratch, Widths};
 use super::{Entries, Memory, Rule, StepDiscount, Tables, TabularStep};
 use crate::Settings;
-use crate::table::{next_state_of, pair_of};
 
 const MOST_TABLES: usize = 1_000;
 
@@ -57,10 +56,11 @@ impl<R: Rule<M>, M: Memory<Wide<f64> = M>> Tabular<R, M> {
             });
         }
         let widths = Widths::of(sets, |state| sets.pairs_of(state).is_empty());
+        let q = settings.initial_q(sets);
         let mut learner = Self {
             is_q_current: false,
-            q: QTable::filled(sets, settings.initial_value),
-            tables: vec![settings.initial_value; if count > 1 { count * sets.pairs() } else { 0 }],
+            tables: q.values().repeat(if count > 1 { count } else { 0 }),
+            q,
             visits: vec![0.0; sets.pairs()],
             updates: Vec::new(),
             clocks: Clocks::default(),
@@ -190,9 +190,9 @@ impl<R: Rule<M>, M: Memory<Wide<f64> = M>> Agent for Tabular<R, M> {
     #[inline(always)]
     fn observe(&mut self, transition: &Transition, rng: &mut Stream) {
         let sets = self.sets();
-        let pair = pair_of(sets, transition);
+        let pair = transition.pair(sets);
         let state = sets.pairs_of(transition.state).start;
-        let next_state = next_state_of(sets, transition).map(|state| sets.pairs_of(state).start);
+        let next_state = transition.bootstrap_state(sets).map(|state| sets.pairs_of(state).start);
         let is_last = transition.ending.is_some() || next_state.is_none();
         self.visits[pair] += 1.0;
         let chosen = self.with_step(
@@ -232,6 +232,9 @@ impl<R: Rule<M>, M: Memory<Wide<f64> = M>> Learner for Tabular<R, M> {
         }
         if let Some(pending) = M::pending::<f64>(&self.memory) {
             pending.add_to(0, 0, q.to_mut().values_mut());
+        }
+        if let Some(offset) = M::offset::<f64>(&self.memory) {
+            q.to_mut().values_mut().iter_mut().for_each(|value| *value += offset);
         }
         q
     }

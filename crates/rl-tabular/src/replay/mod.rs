@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use self::buffer::{Buffer, Experience};
 use crate::engine::Taken;
-use crate::table::{next_state_of, pair_of};
 use crate::{Q, Rule, Settings, Tabular, TabularStep};
 
 /// A large buffer misses the cache, so this many steps are fetched before any is needed.
@@ -125,10 +124,10 @@ impl QReplay {
             settings,
         )?;
         for transition in bag.transitions() {
-            let next = next_state_of(sets, transition).filter(|&state| !bag.model().is_end(state));
+            let next = transition.bootstrap_state(sets).filter(|&state| !bag.model().is_end(state));
             let first_pair = next.map_or(0, |state| sets.pairs_of(state).start as u64);
             learner.memory.push(Experience::new(
-                pair_of(sets, transition) as u64,
+                transition.pair(sets) as u64,
                 transition.reward,
                 first_pair,
                 next.is_none(),

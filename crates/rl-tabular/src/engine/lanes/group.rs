@@ -115,15 +115,15 @@ impl<L: Lanes, M: Memory> Storage<L, M> {
         StorageView { values, visits, updates, memory, room, pairs: *pairs, span, offsets: *offsets }
     }
 
-    /// Readies one lane for a new run.
-    pub fn reset_lane(&mut self, lane: usize, memory: &M, initial_value: f64) {
+    /// Readies one lane for a new run, with every table at `initial`.
+    pub fn reset_lane(&mut self, lane: usize, memory: &M, initial: &[f64]) {
         let span = self.span();
-        let arrays =
-            [(&mut *self.values, initial_value), (&mut *self.visits, 0.0), (&mut *self.updates, 0.0)];
-        for (array, first) in arrays {
-            array
-                .chunks_exact_mut(span)
-                .for_each(|table| table[lane * self.stride..][..self.stride].fill(first));
+        let entries = lane * self.stride..lane * self.stride + self.pairs;
+        for table in self.values.chunks_exact_mut(span) {
+            table[entries.clone()].copy_from_slice(initial);
+        }
+        for counts in self.visits.chunks_exact_mut(span).chain(self.updates.chunks_exact_mut(span)) {
+            counts[entries.clone()].fill(0.0);
         }
         memory.reset_lane(&mut self.memory, lane);
     }
@@ -135,6 +135,9 @@ impl<L: Lanes, M: Memory> Storage<L, M> {
         Entries::new(&self.values[first..], self.span()).write_estimates(rule, q);
         if let Some(pending) = M::pending(&self.memory) {
             pending.add_to(lane, first, q);
+        }
+        if let Some(offset) = M::offset::<L>(&self.memory) {
+            q.iter_mut().for_each(|value| *value += offset.lane(lane));
         }
         into.visits
             .iter_mut()

@@ -72,6 +72,7 @@ impl<R: Rule<M>, M: Memory> Kernel for Scheduler<'_, R, M> {
         let mut storages =
             Vec::from_iter((0..vectors).map(|_| Storage::new(rule.tables(), memory, sets.pairs(), &widths)));
 
+        let initial = settings.initial_q(sets);
         let mut learned = Counted::blank(sets);
         let mut seeds = block.seeds.clone();
         let mut assignments = vec![None::<Assignment>; vectors * L::COUNT];
@@ -83,12 +84,12 @@ impl<R: Rule<M>, M: Memory> Kernel for Scheduler<'_, R, M> {
                 if assignment.is_none()
                     && let Some(seed) = seeds.next()
                 {
-                    storages[vector].reset_lane(lane, memory, settings.initial_value);
+                    storages[vector].reset_lane(lane, memory, initial.values());
                     all_runs[vector].reset_lane(lane, seed);
                     *assignment = Some(Assignment { seed, checkpoint: 0, reported: 0.0 });
                 }
                 // A lane with no seed left runs on, unwatched.
-                let goal = assignment.map_or(f64::INFINITY, |run| plan.checkpoint(run.checkpoint) as f64);
+                let goal = assignment.map_or(f64::INFINITY, |run| block.checkpoint(run.checkpoint) as f64);
                 all_runs[vector].goals.set_lane(lane, goal);
             }
             if assignments.iter().all(Option::is_none) {
@@ -104,7 +105,7 @@ impl<R: Rule<M>, M: Memory> Kernel for Scheduler<'_, R, M> {
                 let tally = all_runs[vector].tally.lane(lane);
                 tally.check_episode(plan)?;
                 progress += tally.spent(plan) - std::mem::replace(&mut run.reported, tally.spent(plan));
-                if tally.spent(plan) >= plan.checkpoint(run.checkpoint) as f64 {
+                if tally.spent(plan) >= block.checkpoint(run.checkpoint) as f64 {
                     storages[vector].copy_out(lane, rule, &mut learned);
                     let engine = L::INSTRUCTIONS.name();
                     observer.checkpoint(&Snapshot {
