@@ -82,7 +82,9 @@ def against_grid(bench: Bench, case: Case) -> str:
 def main(qstar: str, only: str = "") -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(qstar, "", Path(folder))
-        print("| model | gamma | `q-learning` | `auto` | time for a step | sooner than numba |\n|---|--:|--:|--:|--:|--:|")
+        print(
+            "| model | gamma | `q-learning` | `auto` | time for a step | sooner than numba |\n|---|--:|--:|--:|--:|--:|"
+        )
         found = []
         for case in (case for case in study_models.discounted(bench.folder) if only in case.name):
             found.append(one := study(bench, case))

@@ -51,7 +51,7 @@ pub fn learn(
     learn_with(problem, options, keeps_mean, watch, None)
 }
 
-/// The same in a live environment, which each seed takes in turn, on this thread. There is one seed by default.
+/// The same in a live environment, which each seed takes in turn, on this thread. By default it is `q-learning`, for one seed.
 ///
 /// Greedy episodes are played in `trial`, at the end of each run. `problem` gives the name and the discount.
 pub fn learn_live(
@@ -63,7 +63,9 @@ pub fn learn_live(
 ) -> Result<Learned> {
     let live = RefCell::new([Masks::of(environment, &spaces), Masks::of(trial, &spaces)]);
     let problem = AnyProblem::Sampled(Box::new(SampledProblem::new(problem, None, Sampled::live(spaces))?));
-    let options = LearnOptions { seeds: options.seeds.or(Some(1)), ..options.clone() };
+    // Each learner and seed spends the environment's steps, so by default there is one of each.
+    let algo = if options.algo.is_empty() { vec!["q-learning".into()] } else { options.algo.clone() };
+    let options = LearnOptions { algo, seeds: options.seeds.or(Some(1)), ..options.clone() };
     let mut learned = learn_with(&problem, &options, true, watch, Some(&live))?;
     let means = learned.findings.results.iter_mut().map(|result| &mut result.mean);
     let tables = means.flat_map(|mean| mean.run_tables.iter_mut().map(|(_, q)| q).chain(&mut mean.q));

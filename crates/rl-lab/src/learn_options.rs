@@ -109,6 +109,11 @@ pub struct LearnOptions {
     #[serde(skip)]
     pub keeps_run_tables: bool,
 
+    /// Whether a live environment is its own trial, and so is to be spared steps that are not asked for.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub has_no_copy: bool,
+
     /// The learners that can be named.
     #[arg(skip)]
     #[serde(skip)]

@@ -99,7 +99,8 @@ pub fn learn_live(
 ) -> PyResult<Parts> {
     let (name, states, bounds, actions, has_masks): (String, _, Vec<(f64, f64)>, usize, _) =
         adapters[0].getattr("spaces")?.extract()?;
-    let (problem, options) = Problem::Named(name).options(keywords, learn_options)?;
+    let (problem, mut options) = Problem::Named(name).options(keywords, learn_options)?;
+    options.has_no_copy = adapters[0].is(&adapters[1]);
     let spaces = Spaces {
         states,
         ranges: bounds.into_iter().map(|(low, high)| low..=high).collect(),

@@ -152,3 +152,12 @@ def test_a_policy_is_the_same_as_an_array_a_wide_frame_or_a_series():
     )
     for series in (pandas.Series(best), pandas.Series(best).iloc[::-1]):
         assert qstar.check(model, policy=series, gamma=0.9).regret == 0
+
+
+def test_listed_checkpoints_an_initial_table_and_each_runs_table():
+    best = qstar.solve("gridworld-5x5")
+    for initial in (best, best.q, best.to_pandas()):
+        runs = qstar.learn("gridworld-5x5", seeds=3, steps=100, checkpoints=[10], initial=initial, run_tables=True)
+        assert sorted(set(runs.to_pandas("curves")["steps"])) == [10, 100]
+        for tables in pickle.loads(pickle.dumps(runs)).run_tables:
+            assert tables == pytest.approx(np.stack([best.q] * 3), abs=1e-7)

@@ -128,3 +128,25 @@ def test_one_that_never_ends_has_a_reward_per_step():
     runs = qstar.learn(Loop(lambda: (False, False)), ["q-learning", "sarsa"], gamma=0.9, steps=2_000)
     assert runs.results[0]["reward_per_step"]["mean"] == runs.results[0]["greedy_reward_per_step"]["mean"] == 1
     assert runs.best[0]["measure"] == "greedy_reward_per_step" and "reward of a greedy step" in str(runs)
+
+
+def test_defaults_and_auto_reach_a_long_horizon():
+    model = qstar.Model("garnet:states=5,actions=2,branching=2")
+    exact = qstar.solve(model, gamma=0.99).q
+    runs = qstar.learn(model.to_gymnasium(), ["q-learning", "auto"], gamma=0.99, epsilon=0.5)
+    assert all(q == pytest.approx(exact, rel=0.02) for q in runs.q)
+
+
+def test_the_step_size_follows_short_episodes():
+    def alpha(**options):
+        return qstar.learn(Loop(lambda: (True, False)), gamma=1, steps=10, **options).results[0]["settings"]["alpha"]
+
+    assert "scale=79," in alpha()
+    assert "scale=200," in alpha(rollouts=0)
+
+
+def test_a_live_run_starts_from_a_table():
+    table = np.arange(6.0).reshape(6, 1)
+    runs = qstar.learn(Loop(lambda: (False, True)), gamma=0.5, steps=1, initial=table, run_tables=True)
+    table[4] = 1 + 0.5 * 4
+    assert np.array_equal(runs.run_tables[0], [table])

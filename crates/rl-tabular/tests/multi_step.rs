@@ -1,8 +1,8 @@
 //! Multi-step rules on short trajectories worked by hand, and their reductions to one-step rules.
 
 use rl_core::{
-    ActionSets, Discount, Ending, Error, Learner, Model, ModelBuilder, Outcome, Plan, Policy, PolicyTable,
-    Schedule, Stream, Transition, train,
+    ActionSets, Agent, Discount, Ending, Error, Learner, Model, ModelBuilder, Outcome, Plan, Policy,
+    PolicyTable, Schedule, Stream, Transition, train,
 };
 use rl_tabular::*;
 
@@ -307,4 +307,20 @@ fn nothing_leaks_across_episodes() {
         );
     }
     every_learner(&corridor, 1.0, Plan::episodes(2000)).iter().for_each(|q| assert_near(q, &[1.0; 5]));
+}
+
+#[test]
+fn the_offline_lambda_return_by_hand() {
+    let sets = ActionSets::full(2, 1).unwrap();
+    let half = rl_core::Probability::new(0.5).unwrap();
+    let mut learner = Prediction::lambda_return(half, &sets, settings(0.5, 0.5).initial_value(4.0)).unwrap();
+    let rng = &mut Stream::new(0);
+    learner.observe(&Transition { state: 0, action: 0, reward: 3.0, next_state: 1, ending: None }, rng);
+    assert_eq!(learner.value(0), 4.0);
+    learner.observe(
+        &Transition { state: 1, action: 0, reward: 8.0, next_state: 1, ending: Some(Ending::Terminated) },
+        rng,
+    );
+    // The returns are 3 + ½ (½ · 4 + ½ · 8) = 6, and 8.
+    assert_eq!([learner.value(0), learner.value(1)], [5.0, 6.0]);
 }

@@ -1,15 +1,17 @@
 //! A learner that is stored in the middle of an episode goes on to the same bits.
 
-use rl_core::{Discount, Learner, Plan, Policy, Run};
+use rl_core::{Discount, Learner, Model, Plan, Policy, Run};
 use rl_tabular::{
     DynaQ, MaxminQ, MonteCarlo, NStepSarsa, NaiveNStepQ, OffPolicyTraces, QReplay, Replay, SarsaLambda,
-    Settings, SpeedyQ, Tabular, TraceKind, Traces, UcbQ, Visits,
+    Settings, SpeedyQ, Tabular, TraceKind, Traces, UcbQ, VarianceReducedQ, Visits,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 fn assert_resumes<L: Learner + Serialize + DeserializeOwned>(learner: rl_core::Result<L>) {
-    let mut learner = learner.unwrap();
-    let model = rl_envs::taxi().unwrap();
+    assert_resumes_on(&rl_envs::taxi().unwrap(), learner.unwrap());
+}
+
+fn assert_resumes_on<L: Learner + Serialize + DeserializeOwned>(model: &Model, mut learner: L) {
     let mut run = Run::new(Plan::steps(3_000).with_time_limit(100), 0);
     let mut world = model.simulator().unwrap();
     (0..1_234).for_each(|_| _ = run.step(&mut learner, &mut world));
@@ -42,4 +44,11 @@ fn windows_episodes_traces_and_buffers_are_stored() {
     for is_prioritised in [false, true] {
         assert_resumes(QReplay::new(Replay { capacity: 500, replays: 2, is_prioritised }, sets, settings()));
     }
+}
+
+#[test]
+fn frozen_values_and_the_offset_are_stored() {
+    let model = rl_envs::river_swim(4).unwrap();
+    let settings = Settings::new(Discount::new(0.99).unwrap());
+    assert_resumes_on(&model, VarianceReducedQ::new(model.action_sets(), settings).unwrap());
 }

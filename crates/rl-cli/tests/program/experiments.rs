@@ -222,7 +222,7 @@ fn a_folder_of_format_1_still_opens() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/results-1");
     let output = desk.command("report --json").arg(stored).assert().success().get_output().stdout.clone();
     let stored = serde_json::from_slice::<Value>(&output).unwrap();
-    let fresh = desk.json("learn forest --steps 100 --seeds 2 --checkpoints 2");
+    let fresh = desk.json("learn forest --steps 100 --seeds 2 --checkpoints 2 --alpha polynomial:power=0.75");
     for measure in ["q_error", "regret", "start_estimate"] {
         assert_near(
             &stored["results"][0][measure]["mean"],
@@ -271,4 +271,39 @@ fn the_published_figures_are_reproduced() {
         noisy[..2].iter().all(|&value| value > 2.0) && noisy[2..].iter().all(|&value| value < 0.363),
         "{noisy:?}"
     );
+}
+
+#[test]
+fn figures_7_2_and_12_3_are_best_in_the_middle() {
+    // The book's curves reach about 0.26, at n = 4 or λ = 0.8, and α = 0.4.
+    for (name, option, best) in [("n-step-td", "n", 4.0), ("lambda-return", "lambda", 0.8)] {
+        let (merged, _) = published(name, 300, |line| {
+            line.replace("0.01, 0.025, 0.05, ", "").replace(", 128, 256, 512", "")
+        });
+        let results = merged["results"].as_array().unwrap();
+        let error = |result: &&Value| result["mean_rms_error"]["mean"].as_f64().unwrap();
+        let least = results.iter().min_by(|a, b| error(a).total_cmp(&error(b))).unwrap();
+        assert_near(&least["axes"][option], best, 0.0);
+        assert_near(&least["axes"]["alpha"], 0.4, 0.11);
+        assert_near(&least["mean_rms_error"]["mean"], 0.26, 0.015);
+    }
+}
+
+#[test]
+fn figure_8_2_needs_fewer_episodes_the_more_it_plans() {
+    let maze = format!("{}/../../docs/experiments/dyna-maze.txt", env!("CARGO_MANIFEST_DIR"));
+    // In the book, the three take about 25, 5 and 3 episodes to come near the 14 steps of the best path.
+    for (episodes, near) in [(3, 1), (7, 2), (35, 3)] {
+        let shorten = |line: &str| {
+            line.replace("= 50", &format!("= {episodes}"))
+                .replace("\"grid:map=dyna-maze.txt\"", &format!("'grid:map={maze}'"))
+        };
+        let (merged, _) = published("dyna-maze", 100, shorten);
+        let lengths = merged["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|result| result["recent_length"]["mean"].as_f64().unwrap());
+        assert_eq!(lengths.filter(|length| (14.0..25.0).contains(length)).count(), near);
+    }
 }

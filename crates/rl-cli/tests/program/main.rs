@@ -3,6 +3,7 @@
 mod commands;
 mod damage;
 mod experiments;
+mod learning;
 mod limits;
 mod logs;
 mod manual;

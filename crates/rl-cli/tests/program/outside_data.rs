@@ -135,3 +135,12 @@ fn sepsis_logs_give_better_policies_and_true_intervals() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs QSTAR_DATA"]
+fn auto_beats_the_best_constant_step_size_on_sepsis() {
+    let learned = desk().json(&format!("learn {SEPSIS} --alpha 0.03 --seeds 4 --measures weighted_q_error"));
+    let [tuned, auto] =
+        [0, 1].map(|place| learned["results"][place]["weighted_q_error"]["mean"].as_f64().unwrap());
+    assert!(auto < tuned && auto < 0.02, "{auto} against {tuned}");
+}

@@ -11,6 +11,11 @@ use super::{Measures, NoTarget, Reading, SeedSweep, SweepResult, blocks};
 use crate::grade::endless_state;
 use crate::{Error, Grader, Result, Solution};
 
+/// These always have `plug_in_error`.
+const FIRST_SEEDS: u64 = 32;
+/// For each transition of a model, so many steps of learning take about fifty times as long as resampling and solving it.
+const STEPS_FOR_A_SOLVE: u64 = 2_000;
+
 /// Runs a learner once for each seed, and measures it against the exact answer.
 ///
 /// ```
@@ -31,18 +36,15 @@ pub type Sweep<'a> = SeedSweep<'a, Exact<'a>>;
 #[derive(Clone, Copy)]
 pub struct Exact<'a> {
     solution: &'a Solution,
-    plug_in_below: Option<u64>,
+    plug_in_every_run: bool,
 }
 
 type RunBlock<'a> = dyn Fn(&Block, &Simulator, &mut dyn Observer) -> rl_core::Result<()> + Sync + 'a;
 
 impl<'a> Sweep<'a> {
-    /// How many runs have `plug_in_error` by default. It takes a solve, and runs differ little in their visits.
-    pub const PLUG_IN_RUNS: u64 = 32;
-
     /// A sweep of seeds 0 to 99 on a solved problem.
     pub fn new(solution: &'a Solution, plan: Plan) -> Self {
-        Self::judged_by(Exact { solution, plug_in_below: None }, plan)
+        Self::judged_by(Exact { solution, plug_in_every_run: false }, plan)
     }
 
     /// Sets whether to average the final tables.
@@ -50,9 +52,10 @@ impl<'a> Sweep<'a> {
         self.keep_below(if keeps_mean { u64::MAX } else { 0 })
     }
 
-    /// Gives `plug_in_error` to the runs with seeds below this, in place of the first [few](Self::PLUG_IN_RUNS).
-    pub fn plug_in_below(mut self, seed: u64) -> Self {
-        self.judged_by.plug_in_below = Some(seed);
+    /// Sets whether every run has `plug_in_error`. It takes a solve, and runs differ little in their visits. So by
+    /// default only seeds below 32 have it, and as many others as cost little beside their learning.
+    pub fn plug_in_every_run(mut self, every_run: bool) -> Self {
+        self.judged_by.plug_in_every_run = every_run;
         self
     }
 
@@ -86,7 +89,7 @@ impl<'a> Sweep<'a> {
         first_q: &QTable,
         run: &RunBlock,
     ) -> Result<SweepResult> {
-        let Self { judged_by: Exact { solution, plug_in_below }, plan, wanted, .. } = *self;
+        let Self { judged_by: Exact { solution, plug_in_every_run }, plan, wanted, .. } = *self;
         let model = &solution.model;
         if first_q.action_sets() != model.action_sets() {
             return Err(rl_core::Error::Mismatch("the learner").into());
@@ -100,7 +103,7 @@ impl<'a> Sweep<'a> {
         }
         let simulator = model.simulator()?;
         let grader = Grader::new(solution);
-        let plug_in_below = plug_in_below.unwrap_or(self.seeds.start.saturating_add(Self::PLUG_IN_RUNS));
+
         let against_target =
             [wanted.target_error, wanted.weighted_target_error, wanted.rms_error, wanted.mean_rms_error];
         let target = match against_target.contains(&true) {
@@ -114,6 +117,8 @@ impl<'a> Sweep<'a> {
         let tables = [first_q, &solution.q].into_iter().chain(&target).map(QTable::values);
         let divergence = Divergence::beyond(tables.chain(rewards).flatten().copied());
 
+        let plug_in_cost =
+            (STEPS_FOR_A_SOLVE * model.transitions() as u64).saturating_mul(plan.checkpoints as u64);
         let run_block = |seeds| {
             let block = self.block(seeds);
             let target = target.as_ref().ok();
@@ -123,7 +128,7 @@ impl<'a> Sweep<'a> {
                 predicts,
                 divergence,
                 wanted,
-                plug_in_below,
+                plug_in_cost: if plug_in_every_run { 0 } else { plug_in_cost },
                 q: None,
                 last_policy: None,
             };
@@ -146,7 +151,8 @@ struct AgainstExact<'a> {
     predicts: bool,
     divergence: Divergence,
     wanted: Measures<bool>,
-    plug_in_below: u64,
+    /// The steps of learning, over all runs, that are to pay for each run that has `plug_in_error`.
+    plug_in_cost: u64,
     /// Room for a run's table.
     q: Option<QTable>,
     /// The last policy evaluated, and its value. Late in learning, runs often share one.
@@ -184,7 +190,9 @@ impl Evaluator<usize> for AgainstExact<'_> {
             measures.q_error = Some(distance.max);
             measures.weighted_q_error = distance.weighted;
         }
-        if !self.predicts && wanted.plug_in_error && snapshot.seed < self.plug_in_below {
+        let period = self.plug_in_cost.div_ceil(reading.steps.max(1)).max(1);
+        let is_sampled = snapshot.seed < FIRST_SEEDS || snapshot.seed.is_multiple_of(period);
+        if !self.predicts && wanted.plug_in_error && is_sampled {
             // These draws are apart from the run's own, and from those of its other checkpoints.
             let mut rng = Stream::new(Stream::new(!snapshot.seed).draw() ^ reading.steps);
             measures.plug_in_error = grader.plug_in_error(visits, &mut rng)?;

@@ -131,7 +131,7 @@ measures! {
     /// The mean of that over the run's checkpoints so far.
     MeanRmsError mean_rms_error: Error, "RMS error, averaged over checkpoints";
     /// The typical error against q* of a model counted from as many fresh samples of each pair as the run took, and
-    /// solved. Only [some runs](super::Sweep::plug_in_below) have it.
+    /// solved. Only [some runs](super::Sweep::plug_in_every_run) have it.
     PlugInError plug_in_error: Error, "typical error that its samples allow";
 }
 

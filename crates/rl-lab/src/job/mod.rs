@@ -104,6 +104,9 @@ impl<'a> Job<'a> {
         // The default depends on the learner's target, which only the learner can say.
         let horizon = || match &built {
             Built::Finite(learner) => problem.horizon(&learner.target()),
+            Built::Sampled(..) if live.is_some() && (options.has_no_copy || options.rollouts == Some(0)) => {
+                Ok(problem.unmeasured_horizon())
+            }
             Built::Sampled(..) => problem.sampled_horizon(live),
         };
         let step_size = match (given_step_size, usual_step_size) {
@@ -178,12 +181,6 @@ impl<'a> Job<'a> {
         Ok(self.problem.problem.info().objective.signed(q))
     }
 
-    /// Every run has `plug_in_error` if it was asked for by name.
-    fn plug_in_below(&self) -> u64 {
-        let is_named = self.options.measures.contains(&Measure::PlugInError);
-        self.options.seed.saturating_add(if is_named { u64::MAX } else { Sweep::PLUG_IN_RUNS })
-    }
-
     fn setup<'b>(&self, largest_reward: &'b dyn Fn() -> Result<f64>) -> Setup<'b>
     where
         'a: 'b,
@@ -228,7 +225,8 @@ impl<'a> Job<'a> {
         let (built, _) = self.build(&mut self.setup(&|| self.problem.largest_reward(live)))?;
         let (agent, tiled, sampled) = match (built, self.problem.problem, &self.problem.solution) {
             (Built::Finite(learner), _, Some(solution)) => {
-                let sweep = Sweep::new(solution, plan).plug_in_below(self.plug_in_below());
+                let sweep = Sweep::new(solution, plan)
+                    .plug_in_every_run(self.options.measures.contains(&Measure::PlugInError));
                 return Ok(request.of(sweep, checkpoints_at, measures).run(&learner)?);
             }
             (Built::Sampled(agent, tiled), AnyProblem::Sampled(problem), _) => {

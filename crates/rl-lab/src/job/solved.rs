@@ -69,11 +69,17 @@ impl<'a> SolvedProblem<'a> {
     pub fn sampled_horizon(&self, live: Option<&LiveEnvironments>) -> Result<f64> {
         let discount = self.problem.discount();
         Ok(match self.explored(live)?.endings {
-            0 => discount.usual_horizon().max(discount.horizon()),
+            0 => self.unmeasured_horizon(),
             endings => {
                 (OUTLASTING * RANDOM_STEPS as f64 / endings as f64).min((1.0 - discount.get()).recip())
             }
         })
+    }
+
+    /// The same where no ending has been seen, so that episodes may well be long.
+    pub fn unmeasured_horizon(&self) -> f64 {
+        let discount = self.problem.discount();
+        discount.usual_horizon().max(discount.horizon())
     }
 
     /// See [`Setup::largest_reward`](crate::Setup::largest_reward).

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rl_core::lanes::InstructionSet;
 use rl_core::{
-    Block, Clock, Counted, Discount, Learner, Model, ModelBuilder, Outcome, Plan, Policy, PolicyTable,
-    Schedule, Simulator, Snapshot, Stream,
+    Block, Budget, Clock, Counted, Discount, Learner, Model, ModelBuilder, Outcome, Plan, Policy,
+    PolicyTable, Schedule, Simulator, Snapshot, Stream,
 };
 use rl_lab::Registry;
 use rl_tabular::Settings;
@@ -180,7 +180,7 @@ fn every_learner_on_random_models_settings_and_plans() {
     let lacking = lacking.filter(|name| engines.get(name).is_none_or(|ran| !ran.is_superset(&available())));
     assert_eq!(
         Vec::from_iter(lacking),
-        ["greedy-gq", "dyna-q", "td", "mc-prediction"],
+        ["plug-in", "greedy-gq", "dyna-q", "td", "lambda-return", "mc-prediction"],
         "only these have no lanes"
     );
 }
@@ -193,4 +193,19 @@ fn a_run_longer_than_a_stretch() {
     let sarsa =
         learner("sarsa", json!({}), None, simulator.model().action_sets(), Settings::new(Discount::ONE));
     assert_same_bits(&sarsa, &simulator, &block, "sarsa");
+}
+
+#[test]
+fn variance_reduction_through_many_epochs() {
+    for case in 0..40 {
+        let (simulator, settings, mut block) = random_case(&mut Stream::new(case));
+        block.plan.budget = [Budget::Steps(8_000), Budget::Episodes(1_000)][case as usize % 2];
+        block.plan = block.plan.with_time_limit(9);
+        // Only a model that seldom ends is centred.
+        let simulator =
+            if case % 4 < 2 { simulator } else { rl_envs::river_swim(6).unwrap().simulator().unwrap() };
+        let settings = Settings::new(Discount::new(0.999).unwrap()).initial_value(settings.initial_value);
+        let learner = learner("vr-q", json!({}), None, simulator.model().action_sets(), settings);
+        assert_same_bits(&learner, &simulator, &block, &format!("case {case}"));
+    }
 }

@@ -16,13 +16,8 @@ use rl_lab::{Best, Findings, Learned, LearnerResult, Measure, Merged, Objective,
 use crate::text;
 
 /// The measures whose curves are drawn after the score's, unless the experiment chose its own.
-const USUAL_CURVES: [Measure; 5] = [
-    Measure::RecentReturn,
-    Measure::GreedyReturn,
-    Measure::WeightedQError,
-    Measure::WeightedTargetError,
-    Measure::RmsError,
-];
+const USUAL_CURVES: [Measure; 4] =
+    [Measure::RecentReturn, Measure::GreedyReturn, Measure::WeightedQError, Measure::WeightedTargetError];
 /// With no more results than this for a question, all get curves; otherwise each learner's best.
 const MOST_CURVES: usize = 6;
 const MOST_LINES: usize = 12;

@@ -60,6 +60,8 @@ fn remedy(result: &LearnerResult, Bottleneck { cause, .. }: Bottleneck) -> &'sta
             "It never tried some pairs: explore more, with --restart-every or a larger --epsilon"
         }
         Some(Cause::TooFewSamples) => "Take more --steps",
-        None => "To find the cause, take more --seeds and every measure",
+        None => {
+            "To find the cause, take more --seeds, with plug_in_error and weighted_target_error among the --measures"
+        }
     }
 }
