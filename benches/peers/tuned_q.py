@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba import njit, prange, uint64
@@ -58,8 +58,8 @@ def read_table(model: Path, q: Path, start: str | None) -> Table:
     thresholds = np.ones(shape)
     rewards = np.zeros(shape)
     for pair, outcomes in enumerate(pairs.values()):
-        following, probabilities, paid = zip(*outcomes, strict=True)
-        nexts[pair, : len(paid)] = [states.get(state, -1) for state in following]
+        successors, probabilities, paid = zip(*outcomes, strict=True)
+        nexts[pair, : len(paid)] = [states.get(state, -1) for state in successors]
         thresholds[pair, : len(paid) - 1] = np.cumsum(probabilities)[:-1]
         rewards[pair, : len(paid)] = paid
     starts = [states[start]] if start else list(states.values())
@@ -101,7 +101,7 @@ def _compiled(power: float) -> Callable[..., Floats]:
                 for k in range(nexts.shape[1] - 1):
                     outcome += thresholds[pair, k] <= u
                 state = np.int64(nexts[pair, outcome])
-                value = 0.0
+                value: Word = 0.0
                 if state >= 0:
                     value = q[first_pairs[state]]
                     for other in range(first_pairs[state] + 1, first_pairs[state + 1]):
@@ -126,4 +126,4 @@ def _compiled(power: float) -> Callable[..., Floats]:
             errors[seed] = run(own, gamma, first, scale, period, np.int64(seed), steps)  # type: ignore[arg-type]
         return errors
 
-    return sweep
+    return cast(Callable[..., Floats], sweep)

@@ -134,3 +134,57 @@ fn p_values_and_their_adjustment_by_hand() {
     holm(&mut p_values.each_mut());
     assert_eq!(p_values, [0.5, 0.25, 0.75, 0.25]);
 }
+
+/// The worst of some runs' typical errors, as a share of the largest value.
+fn worst_error(builder: ModelBuilder, discount: f64) -> f64 {
+    let discount = gamma(discount);
+    let best = solve(&builder.build().unwrap(), discount).unwrap();
+    let learner = VarianceReducedQ::new(best.model.action_sets(), Settings::new(discount)).unwrap();
+    let sweep = Sweep::new(&best, Plan::steps(500_000).with_restarts(discount)).seeds(0..32);
+    let result = sweep.measures(&[Measure::WeightedQError]).run(&learner).unwrap();
+    assert_eq!(result.end().diverged, 0);
+    result.runs.defined(Measure::WeightedQError).fold(0.0, f64::max) / Grader::new(&best).largest_value()
+}
+
+/// Adds a Garnet of ten states from `first`, whose rewards are raised by `bonus`.
+fn add_garnet(builder: &mut ModelBuilder, first: usize, bonus: f64) {
+    let garnet = Garnet { states: 10, actions: 3, branching: 3, seed: first as u64 }.model().unwrap();
+    for pair in 0..30 {
+        for outcome in garnet.outcomes(pair) {
+            let outcome =
+                Outcome { next_state: first + outcome.next_state, reward: outcome.reward + bonus, ..outcome };
+            builder.add(first + pair / 3, pair % 3, outcome);
+        }
+    }
+}
+
+#[test]
+fn a_way_to_quit_that_is_never_best_does_not_stop_centring() {
+    let mut builder = ModelBuilder::new();
+    add_garnet(&mut builder, 0, 0.0);
+    (0..10).for_each(|state| _ = builder.add(state, 3, Outcome::to(state).ending()));
+    assert!(worst_error(builder, 0.9999) < 0.005);
+}
+
+#[test]
+fn closed_classes_each_reach_their_own_level() {
+    let mut builder = ModelBuilder::new();
+    for (first, bonus) in [(0, 0.0), (10, 5.0), (20, -5.0)] {
+        add_garnet(&mut builder, first, bonus);
+    }
+    assert!(worst_error(builder, 0.999) < 0.02);
+}
+
+#[test]
+fn rare_endings_do_not_make_the_offset_overshoot() {
+    for discount in [0.99999, 1.0] {
+        let mut builder = ModelBuilder::new();
+        for state in 0..2 {
+            builder.add(state, 0, Outcome::to(1 - state).with_probability(0.999).with_reward(1.0));
+            builder.add(state, 0, Outcome::to(state).with_probability(0.001).ending());
+            builder.add(state, 1, Outcome::to(0).with_reward(-3.0));
+        }
+        // About 190 endings of each pair leave a standard error of 5%.
+        assert!(worst_error(builder, discount) < 0.25);
+    }
+}

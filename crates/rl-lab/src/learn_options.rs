@@ -207,7 +207,8 @@ impl LearnOptions {
         let mut learners =
             usual.iter().map(|name| self.registry.learner(name)).collect::<Result<Vec<_>>>()?;
         if self.features.is_some() && learners.iter().any(|learner| learner.takes_features()) {
-            learners.retain(|learner| learner.takes_features());
+            // With features `auto` is on-policy, and so no match for `q-learning` as a way to q*.
+            learners.retain(|learner| learner.takes_features() && learner.takes_step_size);
         }
         Ok(learners)
     }

@@ -136,7 +136,7 @@ def test_what_version_0_1_0_pickled_opens():
     again = qstar.solve(stored["model"], 0.99)
     np.testing.assert_allclose(stored["solved"].q, again.q, atol=1e-9)
     assert stored["solved"].start_value == pytest.approx(0.542025932) and "<svg" in stored["solved"].report()
-    learned = qstar.learn("frozen-lake", seeds=4, steps=2_000)
+    learned = qstar.learn("frozen-lake", "q-learning", seeds=4, steps=2_000, alpha="polynomial:power=0.75")
     np.testing.assert_array_equal(stored["learned"].q[0], learned.q[0])
     np.testing.assert_allclose(stored["learned"].to_pandas()["q_error"], learned.to_pandas()["q_error"])
     assert stored["fitted"].policy.tolist() == [[0, 1]] and stored["fitted"].estimate["mean"] == pytest.approx(1)

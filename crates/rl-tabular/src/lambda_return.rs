@@ -17,7 +17,7 @@ pub(crate) struct LambdaReturns {
 pub(crate) struct Held {
     pub state: usize,
     pub step_size: f64,
-    /// Once the episode has stopped, this is the step's λ-return.
+
     pub reward: f64,
     /// V(s′), or 0 if the step terminated.
     pub bootstrap: f64,
@@ -34,11 +34,14 @@ impl LambdaReturns {
             return;
         }
         let mut next_return = step.bootstrap;
-        for step in self.steps.iter_mut().rev() {
-            step.reward += gamma * ((1.0 - self.lambda) * step.bootstrap + self.lambda * next_return);
-            next_return = step.reward;
-        }
-        for Held { state, step_size, reward: lambda_return, .. } in self.steps.drain(..) {
+        let backward = Vec::from_iter(self.steps.iter().rev().map(|step| {
+            next_return =
+                step.reward + gamma * ((1.0 - self.lambda) * step.bootstrap + self.lambda * next_return);
+            next_return
+        }));
+        for (Held { state, step_size, .. }, lambda_return) in
+            self.steps.drain(..).zip(backward.into_iter().rev())
+        {
             values[state] += step_size * (lambda_return - values[state]);
         }
     }

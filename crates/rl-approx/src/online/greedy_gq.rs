@@ -24,14 +24,9 @@ pub struct GreedyGq {
 
 impl GreedyGq {
     /// Learns the value of a policy, usually [`Policy::Greedy`]. `helper_rate` is η. It is stable only if η is large
-    /// enough for the problem, which [`guarded`](Self::guarded) sees to.
+    /// enough for the problem, which [`GuardedGreedyGq`] sees to.
     pub fn new(policy: Policy, helper_rate: f64) -> Self {
         Self { policy, helper_rate, helper: Vec::new(), next_gradients: Vec::new() }
-    }
-
-    /// The same, but η is raised whenever values run away.
-    pub fn guarded(self) -> GuardedGreedyGq {
-        GuardedGreedyGq { rule: self, slowing: 1.0, highest_alarm: 0.0 }
     }
 
     /// The next state's value, and how many of `next_gradients` now hold an action's probability and gradient.
@@ -104,7 +99,7 @@ impl<S: Observation> GradientRule<S> for GreedyGq {
 ///
 /// No one η suits every problem: a small one can diverge, and a large one all but stops learning. So whenever a value
 /// passes twice what any return can be, or twice the last such value, η becomes 1 or four times what it was,
-/// whichever is more. The step size of h stays at α from then on, and that of w falls.
+/// whichever is more. The step size of h stays at α from then on, and that of w falls. Both start afresh.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GuardedGreedyGq {
     rule: GreedyGq,
@@ -112,6 +107,19 @@ pub struct GuardedGreedyGq {
     slowing: f64,
     /// The last value that raised η.
     highest_alarm: f64,
+    first_weights: Vec<f64>,
+}
+
+impl GuardedGreedyGq {
+    /// Learns the value of a policy. Its η begins so small that it is all but Q-learning.
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            rule: GreedyGq::new(policy, 1e-5),
+            slowing: 1.0,
+            highest_alarm: 0.0,
+            first_weights: Vec::new(),
+        }
+    }
 }
 
 /// A return is taken to hold at most this many rewards.
@@ -126,10 +134,14 @@ impl<S: Observation> GradientRule<S> for GuardedGreedyGq {
             self.rule.helper_rate = 1.0;
             self.slowing /= raised;
             self.highest_alarm = value;
+            // What has run away would take far longer to unlearn than it took to learn.
+            step.learner.weights.clone_from(&self.first_weights);
+            self.rule.helper.fill(0.0);
         }
     }
 
     fn prepare(&mut self, sets: &ActionSets, behaviour: &Policy, weights: &[f64]) -> Result<()> {
+        self.first_weights = weights.into();
         GradientRule::<S>::prepare(&mut self.rule, sets, behaviour, weights)
     }
 

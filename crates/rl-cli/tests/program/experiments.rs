@@ -277,10 +277,8 @@ fn the_published_figures_are_reproduced() {
 fn figures_7_2_and_12_3_are_best_in_the_middle() {
     // The book's curves reach about 0.26, at n = 4 or λ = 0.8, and α = 0.4.
     for (name, option, best) in [("n-step-td", "n", 4.0), ("lambda-return", "lambda", 0.8)] {
-        let (merged, _) = published(name, 300, |line| {
-            line.replace("0.01, 0.025, 0.05, ", "").replace(", 128, 256, 512", "")
-        });
-        let results = merged["results"].as_array().unwrap();
+        let (results, _) = published(name, 300, |line| line.replace(", 128, 256, 512", ""));
+        let results = results.as_array().unwrap();
         let error = |result: &&Value| result["mean_rms_error"]["mean"].as_f64().unwrap();
         let least = results.iter().min_by(|a, b| error(a).total_cmp(&error(b))).unwrap();
         assert_near(&least["axes"][option], best, 0.0);
@@ -298,8 +296,8 @@ fn figure_8_2_needs_fewer_episodes_the_more_it_plans() {
             line.replace("= 50", &format!("= {episodes}"))
                 .replace("\"grid:map=dyna-maze.txt\"", &format!("'grid:map={maze}'"))
         };
-        let (merged, _) = published("dyna-maze", 100, shorten);
-        let lengths = merged["results"]
+        let (results, _) = published("dyna-maze", 100, shorten);
+        let lengths = results
             .as_array()
             .unwrap()
             .iter()

@@ -210,8 +210,7 @@ fn greedy_gq_quickens_its_helper_where_a_slow_one_diverges() {
 #[test]
 fn a_difference_that_luck_could_give_among_many_is_not_established() {
     // Both learners act at random and so earn the same, though from different draws.
-    let problems =
-        Vec::from_iter((2..62).map(|actions| format!("'maximisation-bias:actions={actions}'"))).join(",");
+    let problems = Vec::from_iter((0..60).map(|seed| format!("'garnet:states=9,seed={seed}'"))).join(",");
     let grid = format!(
         "problem = [{problems}]\nalgo = ['q-learning', 'q-replay']\nreplays = 1\nbehaviour = 'uniform'\n\
          steps = 200\nseeds = 10\nmeasures = ['reward_per_step']"

@@ -11,8 +11,8 @@ use super::{Measures, NoTarget, Reading, SeedSweep, SweepResult, blocks};
 use crate::grade::endless_state;
 use crate::{Error, Grader, Result, Solution};
 
-/// These always have `plug_in_error`.
-const FIRST_SEEDS: u64 = 32;
+/// The first seeds always have `plug_in_error`: one for each step that a run takes per transition, within these limits.
+const FIRST_SEEDS: (u64, u64) = (2, 32);
 /// For each transition of a model, so many steps of learning take about fifty times as long as resampling and solving it.
 const STEPS_FOR_A_SOLVE: u64 = 2_000;
 
@@ -52,8 +52,8 @@ impl<'a> Sweep<'a> {
         self.keep_below(if keeps_mean { u64::MAX } else { 0 })
     }
 
-    /// Sets whether every run has `plug_in_error`. It takes a solve, and runs differ little in their visits. So by
-    /// default only seeds below 32 have it, and as many others as cost little beside their learning.
+    /// Sets whether every run has `plug_in_error`, at every checkpoint. It takes a solve, and runs differ little in their
+    /// visits. So by default only the first few seeds have it, and as many others as cost little, and only at their end.
     pub fn plug_in_every_run(mut self, every_run: bool) -> Self {
         self.judged_by.plug_in_every_run = every_run;
         self
@@ -117,8 +117,6 @@ impl<'a> Sweep<'a> {
         let tables = [first_q, &solution.q].into_iter().chain(&target).map(QTable::values);
         let divergence = Divergence::beyond(tables.chain(rewards).flatten().copied());
 
-        let plug_in_cost =
-            (STEPS_FOR_A_SOLVE * model.transitions() as u64).saturating_mul(plan.checkpoints as u64);
         let run_block = |seeds| {
             let block = self.block(seeds);
             let target = target.as_ref().ok();
@@ -128,7 +126,7 @@ impl<'a> Sweep<'a> {
                 predicts,
                 divergence,
                 wanted,
-                plug_in_cost: if plug_in_every_run { 0 } else { plug_in_cost },
+                plug_in_every_run,
                 q: None,
                 last_policy: None,
             };
@@ -151,8 +149,7 @@ struct AgainstExact<'a> {
     predicts: bool,
     divergence: Divergence,
     wanted: Measures<bool>,
-    /// The steps of learning, over all runs, that are to pay for each run that has `plug_in_error`.
-    plug_in_cost: u64,
+    plug_in_every_run: bool,
     /// Room for a run's table.
     q: Option<QTable>,
     /// The last policy evaluated, and its value. Late in learning, runs often share one.
@@ -167,7 +164,13 @@ impl Evaluator<usize> for AgainstExact<'_> {
         self.divergence
     }
 
-    fn measure(&mut self, snapshot: &Snapshot, values: &[f64], _: bool, reading: &mut Reading) -> Result<()> {
+    fn measure(
+        &mut self,
+        snapshot: &Snapshot,
+        values: &[f64],
+        is_last: bool,
+        reading: &mut Reading,
+    ) -> Result<()> {
         let Self { grader, wanted, .. } = *self;
         let Solution { model, q: optimal, .. } = grader.solution();
         let visits = snapshot.learned.visits();
@@ -190,9 +193,11 @@ impl Evaluator<usize> for AgainstExact<'_> {
             measures.q_error = Some(distance.max);
             measures.weighted_q_error = distance.weighted;
         }
-        let period = self.plug_in_cost.div_ceil(reading.steps.max(1)).max(1);
-        let is_sampled = snapshot.seed < FIRST_SEEDS || snapshot.seed.is_multiple_of(period);
-        if !self.predicts && wanted.plug_in_error && is_sampled {
+        let transitions = model.transitions() as u64;
+        let period = (STEPS_FOR_A_SOLVE * transitions).div_ceil(reading.steps.max(1));
+        let is_first = snapshot.seed < (reading.steps / transitions).clamp(FIRST_SEEDS.0, FIRST_SEEDS.1);
+        let is_sampled = is_last && (is_first || snapshot.seed.is_multiple_of(period));
+        if !self.predicts && wanted.plug_in_error && (self.plug_in_every_run || is_sampled) {
             // These draws are apart from the run's own, and from those of its other checkpoints.
             let mut rng = Stream::new(Stream::new(!snapshot.seed).draw() ^ reading.steps);
             measures.plug_in_error = grader.plug_in_error(visits, &mut rng)?;

@@ -83,6 +83,8 @@ impl Representation {
         initial: f64,
     ) -> Result<(Self, StepSize)> {
         let sets = problem.model.action_sets();
+        // One-hot features are a table, on which a learner that chooses its own method has a better one.
+        let features = features.filter(|&name| name != ONE_HOT || learner.takes_step_size);
         match (features, problem.example.as_ref().filter(|_| learner.takes_features())) {
             (None, None) if learner.on_table.is_some() => {
                 return Ok((Self::Table(sets.clone()), StepSize::Table));

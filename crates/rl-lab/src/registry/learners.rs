@@ -2,7 +2,7 @@
 
 use std::num::{NonZeroU64, NonZeroUsize};
 
-use rl_approx::{FrozenReplay, GreedyGq, OneStep, Td, TrueOnlineSarsa};
+use rl_approx::{FrozenReplay, GreedyGq, GuardedGreedyGq, OneStep, Td, TrueOnlineSarsa};
 use rl_core::{Policy, PolicyTable, Schedule};
 use rl_eval::PlugIn;
 use rl_tabular::{
@@ -263,12 +263,10 @@ fn frozen_replay(
 
 fn greedy_gq(options: &mut Gq, setup: &mut Setup) -> Result<FeatureRule> {
     let policy = target_or_greedy(&options.target, setup)?;
-    if let Some(rate) = options.helper_rate {
-        return Ok(FeatureRule::new(GreedyGq::new(policy, rate)));
-    }
-    // A quick helper keeps off-policy learning stable, but all but stops a behaviour that follows Q from improving.
-    let first_rate = if setup.settings.behaviour.depends_on_q() { 1e-5 } else { 0.5 };
-    Ok(FeatureRule::new(GreedyGq::new(policy, first_rate).guarded()))
+    Ok(match options.helper_rate {
+        Some(rate) => FeatureRule::new(GreedyGq::new(policy, rate)),
+        None => FeatureRule::new(GuardedGreedyGq::new(policy)),
+    })
 }
 
 fn ucb(options: &mut Ucb, setup: &mut Setup) -> Result<UcbQ> {

@@ -74,8 +74,8 @@ pub(super) fn built_in() -> Vec<Entry> {
 }
 
 impl Entry {
-    /// An example that is about some learners. They explore at Sutton and Barto's ε, with no restarts, and so must
-    /// average over many mishaps; its episodes are short enough for that.
+    /// An example that is about some learners. They explore at Sutton and Barto's ε, with no restarts. Its episodes
+    /// are short and its exploring is costly, so a step size that falls early suits it better than the usual one.
     fn textbook(self, algos: &[&str]) -> Self {
         self.epsilon(0.1).step_size(Schedule::FORGETFUL_MEAN).algos(algos)
     }

@@ -1,6 +1,9 @@
 //! What holds a learner back.
 
-use rl_eval::{Measure, Summary};
+use std::collections::BTreeMap;
+
+use rl_core::Target;
+use rl_eval::{Measure, RobustSummary, Summary};
 use serde::Serialize;
 
 use super::Cell;
@@ -40,34 +43,46 @@ pub enum Cause {
 
 impl Bottleneck {
     /// `None` without an exact answer, or if nothing is amiss.
-    pub(super) fn of(cell: &Cell, end: &Summary) -> Option<Self> {
+    pub(super) fn of(cell: &Cell, end: &Summary, middle: &BTreeMap<Measure, RobustSummary>) -> Option<Self> {
         let mean = |measure: Measure| end.measures[measure].map(|interval| interval.mean);
-        let largest_value = cell.optimum.largest_value?;
-        let error = mean(Measure::WeightedQError)?;
-        let worst = error.max(mean(Measure::Regret).unwrap_or(0.0));
-        if worst <= NEGLIGIBLE * largest_value || largest_value == 0.0 {
+        let mut largest_value = cell.optimum.largest_value?;
+        let error = mean(Measure::WeightedQError).or(mean(Measure::WeightedTargetError));
+        if end.measures.weighted_q_error.is_none() {
+            // The values of a poor policy can be far larger than the optimal ones.
+            largest_value = largest_value.max(mean(Measure::StartEstimate).map_or(0.0, f64::abs));
+        }
+        let worst = error.into_iter().chain(mean(Measure::Regret)).reduce(f64::max)?;
+        if worst.is_nan() || worst <= NEGLIGIBLE * largest_value || largest_value == 0.0 {
             return None;
         }
 
-        let heads_for_optimum = cell.description.target == rl_core::Target::optimal().to_string();
+        let heads_for_optimum = cell.description.target == Target::optimal().to_string();
         let own = end
             .measures
             .weighted_target_error
             .or(end.measures.weighted_q_error.filter(|_| heads_for_optimum));
-        let own_error = own.map(|own| own.mean);
         let compared = own.zip(end.measures.plug_in_error);
         let ratio = compared.map(|(own, plug_in)| own.mean / plug_in.mean);
         let is_clear = end.seeds > 1 && compared.is_some_and(|(own, plug_in)| own.low > plug_in.high);
-        let cause = match (own_error, ratio) {
-            (Some(own_error), _) if error > 2.0 * own_error => Some(Cause::BiasedTarget),
-            // Its values are right where it goes, so its regret comes from where it seldom does.
-            _ if error <= NEGLIGIBLE * largest_value => Some(Cause::TooFewSamples),
+        // Near γ = 1, a rare draw of counts can be far enough off to make the mean alone.
+        let median = middle.get(&Measure::PlugInError).map(|robust| robust.median.mean);
+        let is_steady =
+            mean(Measure::PlugInError).zip(median).is_some_and(|(mean, median)| mean <= 3.0 * median);
+        let is_far_off = worst > FAR_OFF * largest_value;
+        let is_only_regret = is_far_off && error.is_none_or(|error| error <= FAR_OFF * largest_value);
 
-            (_, Some(ratio)) if ratio <= WASTEFUL => Some(Cause::TooFewSamples),
-            (_, Some(ratio)) if is_clear || ratio > BEYOND_LUCK => Some(Cause::WastedSamples),
+        let cause = match ratio {
+            _ if own.zip(error).is_some_and(|(own, error)| error > 2.0 * own.mean) => {
+                Some(Cause::BiasedTarget)
+            }
+            Some(ratio) if ratio > WASTEFUL && is_clear || ratio > BEYOND_LUCK => Some(Cause::WastedSamples),
+            // Typical errors say nothing of a regret that comes from where runs seldom go.
+            _ if is_only_regret => {
+                mean(Measure::Coverage).filter(|&share| share < 1.0).map(|_| Cause::TooFewSamples)
+            }
+            Some(ratio) if ratio <= WASTEFUL && is_steady => Some(Cause::TooFewSamples),
             _ => None,
         };
-        let over_plug_in = ratio.filter(|ratio| ratio.is_finite());
-        Some(Self { cause, is_far_off: worst > FAR_OFF * largest_value, over_plug_in })
+        Some(Self { cause, is_far_off, over_plug_in: ratio.filter(|ratio| ratio.is_finite()) })
     }
 }

@@ -69,13 +69,14 @@ impl Gatherer {
         }
         let robust = |&measure: &Measure| Some((measure, RobustSummary::of(runs.defined(measure))?));
         let end = curve[curve.len() - 1];
+        let middle = cell.measures.iter().filter_map(robust).collect();
         let result = LearnerResult {
             problem: cell.info.problem.clone(),
             axes: cell.axes.clone(),
             description,
             end,
-            bottleneck: Bottleneck::of(&cell, &end),
-            middle: cell.measures.iter().filter_map(robust).collect(),
+            bottleneck: Bottleneck::of(&cell, &end, &middle),
+            middle,
             to_tolerance: scoring.tolerance.map(|_| Reach::of(&steps_to_tolerance)),
             curve,
             mean: Mean::default(),

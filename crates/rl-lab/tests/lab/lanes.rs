@@ -201,11 +201,26 @@ fn variance_reduction_through_many_epochs() {
         let (simulator, settings, mut block) = random_case(&mut Stream::new(case));
         block.plan.budget = [Budget::Steps(8_000), Budget::Episodes(1_000)][case as usize % 2];
         block.plan = block.plan.with_time_limit(9);
-        // Only a model that seldom ends is centred.
-        let simulator =
-            if case % 4 < 2 { simulator } else { rl_envs::river_swim(6).unwrap().simulator().unwrap() };
+        // Only a model whose greedy pairs seldom end is centred.
+        let simulator = if case % 4 < 2 { simulator } else { rings(case % 8 < 4).simulator().unwrap() };
         let settings = Settings::new(Discount::new(0.999).unwrap()).initial_value(settings.initial_value);
         let learner = learner("vr-q", json!({}), None, simulator.model().action_sets(), settings);
         assert_same_bits(&learner, &simulator, &block, &format!("case {case}"));
     }
+}
+
+/// Two rings that pay differently and never meet. Each state may also have a way to quit, and a small risk of ending.
+fn rings(ends: bool) -> Model {
+    let mut builder = ModelBuilder::new();
+    for state in 0..6 {
+        let step = Outcome::to(state / 3 * 3 + (state + 1) % 3).with_reward(1.0 + (state / 3) as f64);
+        let risk = if ends { 0.002 } else { 0.0 };
+        builder.add(state, 0, step.with_probability(1.0 - risk)).add(
+            state,
+            0,
+            step.with_probability(risk).ending(),
+        );
+        builder.add(state, 1, Outcome { terminated: ends, ..Outcome::to(state) });
+    }
+    builder.build().unwrap()
 }

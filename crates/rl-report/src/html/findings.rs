@@ -42,7 +42,7 @@ fn report(title: &str, findings: &Findings, caveats: Vec<String>, commands: &[St
     let body = html! {
         @for best in findings.by_question() {
             p.finding { (finding(findings, best)) }
-            @for warning in best.iter().filter_map(|best| far_off(&findings.results[best.result])) { p.finding { (warning) } }
+            @for warning in best.iter().filter_map(|best| far_off(findings, &findings.results[best.result])) { p.finding { (warning) } }
             (table(&ranking(findings, best)))
             @for cause in best.iter().filter_map(|best| held_back(&findings.results[best.result])) { p { (cause) } }
         }
@@ -64,6 +64,9 @@ fn ranking(findings: &Findings, best: &[Best]) -> Vec<Vec<String>> {
     let header = ["", measure, "less the first's", "runs", "left out"].map(String::from).to_vec();
     [header].into_iter().chain(best.iter().map(row)).collect()
 }
+
+/// The name of a line in a chart, and a result that it passes through.
+type Line<'a> = (String, &'a LearnerResult);
 
 /// The results that answer one question.
 struct Question<'a> {
@@ -120,10 +123,7 @@ impl<'a> Question<'a> {
     }
 
     /// For a learner with two axes: its name, the axis with more values, and a result for each value of the other.
-    fn families(
-        &self,
-        best: &'a LearnerResult,
-    ) -> Option<(&'a str, &'a str, Vec<(String, &'a LearnerResult)>)> {
+    fn families(&self, best: &'a LearnerResult) -> Option<(&'a str, &'a str, Vec<Line<'a>>)> {
         let algo = &best.description.algo;
         let by_value = |option: &'a String| {
             let own = self.all.iter().filter(|result| result.description.algo == *algo);
@@ -174,7 +174,9 @@ impl<'a> Question<'a> {
         let unit = if let Budget::Episodes(_) = plan.budget { "episodes" } else { "steps" };
         let mut series =
             Vec::from_iter(shown.iter().enumerate().map(|(style, result)| line(measure, style, result)));
-        if let Some(last) = shown.last().filter(|_| measure == Measure::WeightedQError) {
+        if let Some(last) = shown.last().filter(|last| {
+            measure == Measure::WeightedQError && last.curve[0].measures.plug_in_error.is_some()
+        }) {
             let name = format!("what the samples of {} allow", last.name());
             series.push(Series { name, ..line(Measure::PlugInError, shown.len(), last) });
         }
@@ -182,7 +184,9 @@ impl<'a> Question<'a> {
         let listed = &self.all[0].description.settings.checkpoints_at;
         let is_log = listed.len() > 2 && listed[(listed.len() - 1) / 2] < plan.budget.amount() / 4;
         let mut up = self.axis(measure, &series);
-        if is_log && measure.kind() == MeasureKind::Shortfall {
+        let never_vanishes =
+            series.iter().flat_map(|series| &series.points).all(|(_, point)| point.mean > 0.0);
+        if is_log && measure.kind() == MeasureKind::Shortfall && never_vanishes {
             up.1 = Scale::Log;
         }
         let footnote = self.omissions(measure, |result| &result.curve);
@@ -203,7 +207,7 @@ impl<'a> Question<'a> {
     }
 
     /// A chart of the score against an axis. It has a line through each result that is given, with that line's name.
-    fn sensitivity(&self, option: &str, lines: &[(String, &LearnerResult)]) -> Option<String> {
+    fn sensitivity(&self, option: &str, lines: &[Line]) -> Option<String> {
         let values = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(
             self.all.iter().filter_map(|result| result.axes.get(option)),
         ));
@@ -227,7 +231,7 @@ impl<'a> Question<'a> {
             }
             Some(_) => Scale::Linear,
         };
-        let series = |(style, (name, best)): (usize, &(String, &LearnerResult))| {
+        let series = |(style, (name, best)): (usize, &Line)| {
             let is_beside = |other: &&&LearnerResult| {
                 other.description.algo == best.description.algo
                     && best

@@ -1,28 +1,26 @@
 //! What holds a learner back, and what would mend it, in words.
 
-use rl_lab::{Bottleneck, Cause, LearnerResult, Measure};
+use rl_lab::{Bottleneck, Cause, Findings, LearnerResult, Measure};
 
 use crate::text;
 
-/// The learners that are about as accurate as their samples allow, on a table.
-const EFFICIENT: [&str; 3] = ["auto", "vr-q", "plug-in"];
-
 /// A warning, with its cause and its remedy, if a result is far off.
-pub(crate) fn far_off(result: &LearnerResult) -> Option<String> {
+pub(crate) fn far_off(findings: &Findings, result: &LearnerResult) -> Option<String> {
     let bottleneck = result.bottleneck.filter(|bottleneck| bottleneck.is_far_off)?;
-    let size = |measure: Measure| result.end.measures[measure].map(|interval| text::number(interval.mean, 2));
-    let regret = size(Measure::Regret)
-        .filter(|regret| regret != "0")
-        .map(|regret| format!(" and its regret {regret}"));
+    let size = |measure: Measure, name: &str| {
+        let size = result.end.measures[measure].filter(|size| size.mean > 0.0)?;
+        Some(format!("its {name} is {}", text::number(size.mean, 2)))
+    };
+    let error = size(Measure::WeightedQError, "typical error")
+        .or(size(Measure::WeightedTargetError, "typical error"));
     let sizes = format!(
-        "{} is far off: its typical error is {}{}, on values of up to {}.",
+        "{} is far off: {}, on optimal values of up to {}.",
         result.name(),
-        size(Measure::WeightedQError)?,
-        regret.unwrap_or_default(),
+        Vec::from_iter(error.into_iter().chain(size(Measure::Regret, "regret"))).join(" and "),
         text::number(result.cell.optimum.largest_value?, 3)
     );
     let cause = cause(bottleneck).map(|cause| format!(" {}.", text::capitalised(&cause)));
-    Some(format!("{sizes}{} {}.", cause.unwrap_or_default(), remedy(result, bottleneck)))
+    Some(format!("{sizes}{} {}.", cause.unwrap_or_default(), remedy(findings, result, bottleneck.cause)))
 }
 
 /// The cause alone, if a result is not far off.
@@ -39,29 +37,45 @@ fn cause(Bottleneck { cause, over_plug_in, .. }: Bottleneck) -> Option<String> {
             format!("it wastes samples, with {ratio} times the error that they allow")
         }
         (Cause::WastedSamples, None) => "it wastes samples, which allow the exact answer".into(),
-        (Cause::TooFewSamples, _) => "there are too few samples for any learner to do much better".into(),
+        (Cause::TooFewSamples, _) => {
+            "there are too few samples: solving a model counted from them would do little better".into()
+        }
     })
 }
 
-fn remedy(result: &LearnerResult, Bottleneck { cause, .. }: Bottleneck) -> &'static str {
-    let settings = &result.description.settings;
-    let has_features = settings.features.is_some();
-    let is_efficient = !has_features && EFFICIENT.contains(&result.description.algo.as_str());
+fn remedy(findings: &Findings, result: &LearnerResult, cause: Option<Cause>) -> &'static str {
+    let description = &result.description;
+    let error = |result: &LearnerResult| result.end.measures.weighted_q_error.map_or(0.0, |error| error.mean);
+    if description.settings.features.is_some() {
+        // That least error is a worst one, so it shows the features at fault only if it is well above the typical.
+        let are_too_poor = description.least_q_error.is_some_and(|least| least.low > error(result));
+        return match cause == Some(Cause::BiasedTarget) || are_too_poor {
+            true => "Use richer --features, or a table with --algo auto",
+            false => "Try more --steps, another learner, or a table with --algo auto",
+        };
+    }
+    // A learner with no step size is already one that is meant to waste nothing.
+    let auto_did_no_better = findings.results.iter().any(|other| {
+        other.question() == result.question()
+            && other.description.settings.alpha.is_none()
+            && error(other) > 0.5 * error(result)
+    });
     let misses_pairs = result.end.measures.coverage.is_some_and(|coverage| coverage.mean < 1.0);
     match cause {
-        Some(Cause::BiasedTarget) | None if has_features => "Use richer --features, or a table",
         Some(Cause::BiasedTarget) => {
             "If q* is what you want, use a learner that heads for it, such as --algo auto"
         }
-        Some(Cause::WastedSamples) if has_features => "Try another --alpha, or a table with --algo auto",
-        Some(Cause::WastedSamples) if !is_efficient => "Use --algo auto",
-        Some(Cause::WastedSamples) => "Take more --steps, or count a model with --algo plug-in",
-        Some(Cause::TooFewSamples) if misses_pairs && !settings.plan.jumps() => {
+        Some(Cause::TooFewSamples) if misses_pairs && !description.settings.plan.jumps() => {
             "It never tried some pairs: explore more, with --restart-every or a larger --epsilon"
         }
         Some(Cause::TooFewSamples) => "Take more --steps",
-        None => {
-            "To find the cause, take more --seeds, with plug_in_error and weighted_target_error among the --measures"
+        Some(Cause::WastedSamples) if auto_did_no_better => {
+            "Take more --steps, or count a model with --algo plug-in"
         }
+        Some(Cause::WastedSamples) => "Use --algo auto",
+        None if auto_did_no_better || description.bias.is_none() => {
+            "The cause is not clear; try more --steps"
+        }
+        None => "The cause is not clear; try --algo auto, or more --steps",
     }
 }

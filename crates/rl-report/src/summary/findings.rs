@@ -35,7 +35,7 @@ pub fn merged(merged: &Merged) -> String {
                 && (results.len() <= MOST_PRINTED || best.iter().any(|best| best.result == place))
         };
         let shown = results.iter().enumerate().filter(is_shown).map(|(_, result)| result);
-        let warnings = best.iter().filter_map(|best| far_off(&results[best.result]));
+        let warnings = best.iter().filter_map(|best| far_off(&merged.findings, &results[best.result]));
         summary += &format!(
             "\n{}\n{}\n{}",
             finding(&merged.findings, best),

@@ -27,7 +27,8 @@ const STAND_INS: [(Measure, Measure); 2] =
 /// What `learn` found. `problem` is what was learned, if it is finite.
 pub fn learned(learned: &Learned, problem: Option<&Problem>) -> String {
     let mut summary = text::heading(&learned.info);
-    summary.extend(learned.findings.results.iter().filter_map(far_off).map(|warning| warning + "\n"));
+    let warnings = learned.findings.results.iter().filter_map(|result| far_off(&learned.findings, result));
+    summary.extend(warnings.map(|warning| warning + "\n"));
     summary += &settings(learned);
     summary += &match (problem, learned.optimum) {
         (Some(problem), Optimum { start_value: Some(value), error_bound: Some(bound), .. }) => {

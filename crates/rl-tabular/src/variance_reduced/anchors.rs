@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::VarianceReducedRule;
 use super::epochs::{Epoch, centring_gain};
-use crate::{Memory, TabularStep};
+use crate::{Memory, Q, TabularStep};
 
 /// The memory of a [`VarianceReducedQ`](super::VarianceReducedQ) learner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,10 +20,14 @@ pub struct Anchors<L: Lanes = f64> {
     pub(super) frozen: Aligned<f64>,
     /// How often each lane's pairs have terminated.
     pub(super) endings: Vec<f64>,
+    /// Their sum, for each lane.
+    pub(super) total_endings: L,
     /// What is added to every entry of the table.
     pub(super) offset: L,
     /// How far the offset follows a change of a pair, for each of that pair's visits.
     pub(super) centring_gain: L,
+    /// The most that it follows any pair.
+    centring_limit: L,
     pub(super) greatest_target: L,
     pub(super) epoch: Epoch<L>,
 }
@@ -33,8 +37,40 @@ pub(super) struct Backup<L> {
     /// How far luck has moved the step's TD target, so far as the pair's means can be trusted.
     pub noise: L,
     pub alpha: L,
-    /// The pair's visits, this one included.
-    pub visits: L,
+}
+
+/// Counts the step's ending, if it has one, and returns how far the offset follows a change of its pair.
+#[inline(always)]
+pub(super) fn centring<L: Lanes>(step: &mut TabularStep<L, VarianceReducedRule, Anchors>) -> L {
+    let zero = L::splat(0.0);
+    let one = L::splat(1.0);
+    let visits = step.clocks().visits + 1.0;
+    let is_centred = zero.below(step.memory.centring_gain);
+    step.memory.total_endings = step.memory.total_endings.add_where(step.terminated, one);
+    let may_end = zero.below(step.memory.total_endings);
+    if !(step.terminated | is_centred & may_end).any() {
+        return step.memory.centring_gain * visits;
+    }
+
+    let at_pair = L::indices(step.tables.entry(step.pair()), step.memory.endings.len());
+    let endings = L::gather(&step.memory.endings, &at_pair).add_where(step.terminated, one);
+    endings.scatter(&mut step.memory.endings, &at_pair);
+    if !is_centred.any() {
+        return zero;
+    }
+    let ending_probability = endings / visits;
+    if (step.terminated & is_centred).any() {
+        let ends_greedily = step.terminated & step.here().max.at_most(step.value(Q));
+        let allowed = centring_gain(&step.memory.epoch, step.discount.gamma, ending_probability);
+        let gain = step.memory.centring_gain;
+        step.memory.centring_gain = L::select(ends_greedily, gain.min(allowed), gain);
+    }
+    // A pair that often ends has no share in the offset, and would only hold it back.
+    let often_ends = step.memory.epoch.centring_rate.below(ending_probability);
+    // Any other ending takes the whole offset out of a target, and to follow that by more than 1 would overshoot.
+    let limit = L::select(step.terminated & is_centred & !often_ends, one, step.memory.centring_limit);
+    step.memory.centring_limit = limit;
+    L::select(often_ends, zero, (step.memory.centring_gain * visits).min(limit))
 }
 
 /// Adds the step to its pair's means.
@@ -44,7 +80,7 @@ pub(super) fn sample_backup<L: Lanes>(step: &mut TabularStep<L, VarianceReducedR
     let visits = step.clocks().visits + 1.0;
     let entry = step.tables.entry(step.pair());
     let next_entry = step.tables.entry(step.next_state());
-    let Anchors { means, frozen, endings, centring_gain: gain, epoch, .. } = &mut *step.memory;
+    let Anchors { means, frozen, epoch, .. } = &mut *step.memory;
 
     let at_next = L::indices(next_entry.shift_left(1), frozen.len() - 1);
     let [earlier_value, value] = L::gather_two(frozen, &at_next, 0);
@@ -62,19 +98,10 @@ pub(super) fn sample_backup<L: Lanes>(step: &mut TabularStep<L, VarianceReducedR
     epoch.base_squares = epoch.base_squares + base_error * base_error;
     epoch.shift_squares = epoch.shift_squares + shift_error * shift_error;
 
-    if step.terminated.any() {
-        let at_pair = L::indices(entry, endings.len());
-        let count = L::gather(endings, &at_pair).add_where(step.terminated, one);
-        count.scatter(endings, &at_pair);
-        let allowed = centring_gain(epoch, step.discount.gamma, count / visits);
-        *gain = L::select(step.terminated, gain.min(allowed), *gain);
-    }
-
     let trust = (one - epoch.untrusted_samples * base_weight).max(L::splat(0.0));
     Backup {
         noise: trust * (base_error - base_change + shift_error - shift_change),
         alpha: (epoch.alpha_scale / (epoch.alpha_scale + shift_count - 1.0)).sqrt(),
-        visits,
     }
 }
 
@@ -86,8 +113,10 @@ impl<L: Lanes> Anchors<L> {
             means: Aligned::new(4 * entries),
             frozen: Aligned::new(2 * entries),
             endings: vec![0.0; entries],
+            total_endings: L::splat(0.0),
             offset: L::splat(0.0),
             centring_gain: L::splat(0.0),
+            centring_limit: L::splat(f64::MAX),
             greatest_target: L::splat(f64::MIN),
             epoch: Epoch::first(stride),
         }
@@ -115,8 +144,10 @@ impl Memory for Anchors {
         means.fill([0.0; 4]);
         frozen.fill([0.0; 2]);
         endings.fill(0.0);
+        wide.total_endings.set_lane(lane, self.total_endings);
         wide.offset.set_lane(lane, self.offset);
         wide.centring_gain.set_lane(lane, self.centring_gain);
+        wide.centring_limit.set_lane(lane, self.centring_limit);
         wide.greatest_target.set_lane(lane, self.greatest_target);
         wide.epoch.set_lane(lane, self.epoch);
     }

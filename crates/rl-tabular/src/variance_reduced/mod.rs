@@ -1,6 +1,7 @@
 //! Q(s, a) ← Q(s, a) + α \[r + γ max Q(s′, ·) − noise − Q(s, a)\], where the noise is measured on frozen values.
 
 mod anchors;
+mod drift;
 mod epochs;
 
 use rl_core::lanes::Lanes;
@@ -14,6 +15,7 @@ impl Rule<Anchors> for VarianceReducedRule {
     #[inline(always)]
     fn update<L: Lanes>(&self, step: &mut TabularStep<L, Self, Anchors>) {
         epochs::begin_those_due(&self.sets, step);
+        let centring = anchors::centring(step);
         let backup = anchors::sample_backup(step);
         let offset = step.memory.offset;
         let td_target = step.reward + step.discount * (step.next().max + offset);
@@ -25,7 +27,7 @@ impl Rule<Anchors> for VarianceReducedRule {
         let q = step.value(Q);
         let change = backup.alpha * (target - (q + offset));
         step.set(Q, q + change);
-        step.memory.offset = offset + step.memory.centring_gain * backup.visits * change;
+        step.memory.offset = offset + centring * change;
     }
 }
 
@@ -44,7 +46,8 @@ pub struct VarianceReducedRule {
 /// toward the target less that noise (after Wainwright, 2019).
 ///
 /// What all values have in common settles only over 1/(1 − γ) updates of every pair. So, unless episodes end sooner,
-/// each change of a pair also moves an offset that all share (after Devraj and Meyn's relative Q-learning).
+/// each change of a pair also moves an offset that all share (after Devraj and Meyn's relative Q-learning). Where groups
+/// of states drift to levels of their own, it extrapolates that drift from one epoch to the next.
 ///
 /// Its constants were chosen by experiment, and no proof of convergence is claimed for this combination.
 ///
