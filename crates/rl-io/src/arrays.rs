@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayD, ArrayViewD};
@@ -10,6 +10,7 @@ use ndarray_npy::npy::header::Header;
 use ndarray_npy::{NpzWriter, ReadNpyError, ReadNpyExt};
 use zip::ZipArchive;
 
+use crate::table::simplified;
 use crate::{Error, Result, require_memory};
 
 /// The most numbers in an array: 32 GiB of them.
@@ -62,6 +63,10 @@ pub(crate) struct Archive {
     pub names: Vec<String>,
     /// Reads the array at a place in `names`.
     read: Box<dyn FnMut(usize) -> io::Result<ArrayD<f64>>>,
+    /// The file, to read whole numbers from exactly.
+    path: Option<PathBuf>,
+    /// The places of the arrays that have been taken, in order.
+    pub taken: Vec<usize>,
 }
 
 impl Archive {
@@ -73,24 +78,49 @@ impl Archive {
             reader.file_names().flatten().map(|name| name.strip_suffix(".npy").unwrap_or(&name).into());
         let names = names.collect();
         let read = move |place| read_numbers!(reader.by_index(place)?, reader.by_index(place)?.size());
-        Ok(Self { names, read: Box::new(read) })
+        Ok(Self { names, read: Box::new(read), path: Some(path.into()), taken: Vec::new() })
     }
 
     pub fn in_memory(arrays: Arc<[(String, ArrayD<f64>)]>) -> Self {
         let names = arrays.iter().map(|(name, _)| name.clone()).collect();
         // Unlike a clone, the copy of a view holds nothing that was sliced away.
-        Self { names, read: Box::new(move |place| Ok(arrays[place].1.view().to_owned())) }
+        Self {
+            names,
+            read: Box::new(move |place| Ok(arrays[place].1.view().to_owned())),
+            path: None,
+            taken: Vec::new(),
+        }
+    }
+
+    /// The array that was last taken, if it is of 64-bit integers, which floats do not all tell apart.
+    pub fn last_as_integers(&self) -> Option<Vec<i128>> {
+        let mut reader = ZipArchive::new(BufReader::new(File::open(self.path.as_ref()?).ok()?)).ok()?;
+        let place = *self.taken.last()?;
+        let signed = ArrayD::<i64>::read_npy(reader.by_index(place).ok()?)
+            .map(|array| array.iter().map(|&number| number.into()).collect());
+        signed.ok().or_else(|| {
+            Some(
+                ArrayD::<u64>::read_npy(reader.by_index(place).ok()?)
+                    .ok()?
+                    .iter()
+                    .map(|&number| number.into())
+                    .collect(),
+            )
+        })
     }
 
     /// The array with the given name, or else the one with a usual name, if there is one.
     pub fn take(
         &mut self,
         given: &Option<String>,
-        usual: &[&str],
+        usual: &[impl AsRef<str>],
         option: &str,
     ) -> Result<Option<ArrayD<f64>>, String> {
         let is_meant = |name: &&String| {
-            given.as_ref().map_or(usual.contains(&&*name.to_lowercase()), |given| given == *name)
+            let is_usual = usual
+                .iter()
+                .any(|usual| simplified(usual.as_ref().as_bytes()) == simplified(name.as_bytes()));
+            given.as_ref().map_or(is_usual, |given| given == *name)
         };
         let name = match (&self.names.iter().filter(is_meant).collect::<Vec<_>>()[..], given) {
             ([name], _) => (*name).clone(),
@@ -103,6 +133,7 @@ impl Archive {
             }
         };
         let place = self.names.iter().position(|other| *other == name).unwrap_or_default();
+        self.taken.push(place);
         (self.read)(place)
             .map(Some)
             .map_err(|error| format!("cannot read the array {name} as numbers: {error}"))

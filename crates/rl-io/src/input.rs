@@ -1,9 +1,11 @@
 //! What a reader reads: a file, or the same data in memory.
 
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ndarray::ArrayD;
+use tempfile::NamedTempFile;
 
 use crate::arrays::{Archive, read_npy};
 use crate::{Error, Frame, Result, has_extension};
@@ -38,6 +40,10 @@ pub enum Data {
 #[derive(Clone, Debug)]
 enum Storage {
     File,
+    /// What came through a pipe.
+    Spooled(Arc<NamedTempFile>),
+    /// Two tables or more, whose rows follow one another.
+    Parts(Arc<[Input]>),
     Frame(Arc<Frame>),
     Array(Arc<ArrayD<f64>>),
     Arrays(Arc<[(String, ArrayD<f64>)]>),
@@ -54,6 +60,23 @@ impl Input {
         Self { name: name.into(), storage }
     }
 
+    /// Tables with the same columns, as one log. It goes by the name of the first.
+    pub fn followed_by(self, others: impl IntoIterator<Item = Input>) -> Self {
+        let name = self.name.clone();
+        match Vec::from_iter([self].into_iter().chain(others)) {
+            mut parts if parts.len() == 1 => parts.remove(0),
+            parts => Self { name, storage: Storage::Parts(parts.into()) },
+        }
+    }
+
+    /// Its first table, and those that follow it.
+    pub(crate) fn parts(&self) -> (&Self, &[Self]) {
+        match &self.storage {
+            Storage::Parts(parts) => (&parts[0], &parts[1..]),
+            _ => (self, &[]),
+        }
+    }
+
     /// The file's path, or the name of the data.
     pub fn name(&self) -> &Path {
         &self.name
@@ -67,6 +90,49 @@ impl Input {
     /// Whether it is an `.npz` file or [`Data::Arrays`].
     pub fn is_archive(&self) -> bool {
         matches!(self.storage, Storage::Arrays(_)) || self.is_file_of("npz")
+    }
+
+    /// The same input, in a form that can be opened more than once, as a pipe cannot. A folder becomes its Parquet files.
+    pub(crate) fn rereadable(self) -> Result<Self> {
+        let (first, others) = self.parts();
+        let mut tables = Vec::new();
+        for part in [first].into_iter().chain(others) {
+            match part.storage {
+                Storage::File if part.name.is_dir() => tables.extend(parquet_parts(&part.name)?),
+                _ => tables.push(part.clone().spooled()?),
+            }
+        }
+        if let Some(archive) = tables.iter().find(|table| tables.len() > 1 && table.is_archive()) {
+            return Err(Error::in_file(
+                &archive.name,
+                "only tables can be joined into one log, and not arrays",
+            ));
+        }
+        Ok(tables.remove(0).followed_by(tables))
+    }
+
+    fn spooled(self) -> Result<Self> {
+        let is_pipe = self.name.metadata().is_ok_and(|found| !found.is_file());
+        if !is_pipe || !matches!(self.storage, Storage::File) {
+            return Ok(self);
+        }
+        let spool = || {
+            let mut text = crate::text::open(&self.name).map_err(io::Error::other)?;
+            let mut copy = NamedTempFile::new()?;
+            // An endless device is no table, and must not fill the disk.
+            let mut head = Vec::new();
+            text.by_ref().take(1 << 16).read_to_end(&mut head)?;
+            let rest = text.take(if head.contains(&0) { 0 } else { u64::MAX });
+            io::copy(&mut head.chain(rest), &mut copy).map(|_| copy)
+        };
+        let copy = spool().map_err(Error::reading(&self.name))?;
+        Ok(Self { storage: Storage::Spooled(copy.into()), ..self })
+    }
+
+    /// A file's bytes as UTF-8.
+    pub(crate) fn text(&self) -> Result<impl Read + Send + use<>> {
+        let path = if let Storage::Spooled(copy) = &self.storage { copy.path() } else { &self.name };
+        crate::text::open(path)
     }
 
     fn is_file_of(&self, extension: &str) -> bool {
@@ -92,11 +158,27 @@ impl Input {
     /// The table in memory, or `None` if it is to be read from the file.
     pub(crate) fn frame(&self) -> Result<Option<Arc<Frame>>> {
         match &self.storage {
-            Storage::File => Ok(None),
+            Storage::File | Storage::Spooled(_) => Ok(None),
             Storage::Frame(frame) => Ok(Some(frame.clone())),
             _ => Err(Error::in_file(&self.name, "it must be a table with named columns, not arrays")),
         }
     }
+}
+
+/// The Parquet files of a folder, with `part-2` before `part-10`.
+fn parquet_parts(folder: &Path) -> Result<Vec<Input>> {
+    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(Error::reading(folder))?;
+    // Writers keep their own records under such names.
+    paths.retain(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with(['.', '_']));
+    if paths.is_empty() || paths.iter().any(|path| path.is_dir() || !has_extension(path, "parquet")) {
+        return Err(Error::in_file(
+            folder,
+            "a folder must hold Parquet files and nothing else; name the files instead",
+        ));
+    }
+    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    Ok(paths.into_iter().map(Input::from).collect())
 }
 
 impl From<PathBuf> for Input {

@@ -173,9 +173,15 @@ fn small_number(cell: &[u8]) -> Option<usize> {
     value.filter(|&value| value < SMALL)
 }
 
-/// An accent may be typed as part of its letter or after it, and looks the same.
+/// A name as it looks. An accent may be typed as part of its letter or after it, there are many kinds of space, and
+/// some characters take no room at all.
 fn composed(name: &str) -> Cow<'_, str> {
-    if name.is_ascii() { name.into() } else { name.nfc().collect() }
+    const UNSEEN: [char; 6] = ['\u{ad}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}'];
+    if name.is_ascii() && !name.contains("  ") {
+        return name.into();
+    }
+    let seen: String = name.nfc().filter(|letter| !UNSEEN.contains(letter)).collect();
+    Vec::from_iter(seen.split_whitespace()).join(" ").into()
 }
 
 /// What makes two spellings one label: `3.0` is `3`.

@@ -107,7 +107,7 @@ impl Reader {
             let mut archive = input.archive()?;
             let name = if let [only] = &archive.names[..] { only.clone() } else { "observations".into() };
             archive
-                .take(&Some(name), &[], "")
+                .take(&Some(name), &[""; 0], "")
                 .map_err(|reason| Error::in_file(path, reason))?
                 .unwrap_or_default()
         } else {

@@ -59,6 +59,8 @@ impl Reader {
         let mut builder = ModelBuilder::new();
         let mut usage = Vec::<StateUsage>::new();
         let mut ranked = 0;
+        let mut barred = Vec::new();
+        let holds_costs = table.heading(REWARD).to_lowercase().contains("cost");
         while table.advance()? {
             let state = table.label(STATE, &mut states)?;
             let action = table.label(ACTION, &mut actions)?;
@@ -67,9 +69,14 @@ impl Reader {
             let next_state = if is_left_blank { state } else { table.label(NEXT_STATE, &mut states)? };
             let probability = table.number(PROBABILITY)?;
             let reward = table.number(REWARD)?;
+            usage.resize(states.names.len(), StateUsage::default());
+            // As in an array, an infinite loss bars the pair.
+            if reward == if holds_costs { f64::INFINITY } else { f64::NEG_INFINITY } {
+                barred.push((state, table.line()));
+                continue;
+            }
             builder.add(state, action, Outcome { next_state, probability, reward, terminated });
 
-            usage.resize(states.names.len(), StateUsage::default());
             if usage[state].rank == 0 {
                 ranked += 1;
                 usage[state].rank = ranked;
@@ -82,6 +89,13 @@ impl Reader {
             }
         }
 
+        if let Some(&(state, line)) = barred.iter().find(|&&(state, _)| usage[state].rank == 0) {
+            let name = quoted(&states.names[state]);
+            return Err(table.error_at(
+                line,
+                format_args!("every action of state {name} is barred; give it one with a finite reward"),
+            ));
+        }
         let mut implied_ends: Vec<usize> =
             (0..usage.len()).filter(|&state| usage[state].rank == 0 && usage[state].entered_at > 0).collect();
         if let Some(&state) = implied_ends.first().filter(|_| table.has(TERMINATED)) {
@@ -100,7 +114,7 @@ impl Reader {
             .state_labels(state_labels)
             .action_labels(action_labels);
         let model = builder.build().map_err(Error::in_content(input.name()))?;
-        let holds_costs = table.heading(REWARD).to_lowercase().contains("cost");
+
         Ok(ModelFile { model, implied_ends, unused_columns: table.other_headings(), holds_costs })
     }
 }

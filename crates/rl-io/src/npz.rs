@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::{ArrayD, ArrayViewD, Axis, Ix3};
-use rl_core::Model;
+use rl_core::{Model, ModelBuilder, Outcome};
 
 use crate::{Error, Input, Result};
 
@@ -93,6 +93,7 @@ pub fn model_of_arrays(
         transitions.swap_axes(0, 1);
     }
     let (states, actions, _) = transitions.dim();
+    let are_by_state = rewards.shape() == [states];
     match *rewards.shape() {
         [_, _, _] if axes == Axes::ActionFirst => rewards.swap_axes(0, 1),
         [rows, columns] if (rows, columns) == (actions, states) && states != actions => {
@@ -109,5 +110,38 @@ pub fn model_of_arrays(
         rewards.mapv_inplace(|cost| if cost == f64::INFINITY { f64::NEG_INFINITY } else { cost });
     }
 
-    Model::from_arrays(transitions.view(), rewards.view()).map_err(Error::in_content(path))
+    let model = Model::from_arrays(transitions.view(), rewards.view()).map_err(Error::in_content(path))?;
+    // A reward for a transition that cannot happen means nothing, but one for a state or a pair was meant.
+    let ends =
+        (0..states).filter(|&state| rewards.ndim() == 2 && model.action_sets().pairs_of(state).is_empty());
+    let paid = |state| {
+        rewards.index_axis(Axis(0), state).iter().copied().find(|reward| reward.is_finite() && *reward != 0.0)
+    };
+    let paid_ends = Vec::from_iter(ends.filter_map(|state| Some((state, paid(state)?))));
+    match paid_ends.first() {
+        None => Ok(model),
+        Some(_) if are_by_state => paying_at_ends(&model, &paid_ends).map_err(Error::in_content(path)),
+        Some((state, reward)) => Err(refuse(format!(
+            "state {state} has the reward {reward} and no transitions; set its rewards to 0 if it is an end, or give it a transition to one"
+        ))),
+    }
+}
+
+/// The same model, where each of some ends pays its reward once. Any action collects it.
+fn paying_at_ends(model: &Model, ends: &[(usize, f64)]) -> rl_core::Result<Model> {
+    let sets = model.action_sets();
+    let mut builder = ModelBuilder::new();
+    builder.sized(model.states(), model.actions());
+    for pair in 0..sets.pairs() {
+        for outcome in model.outcomes(pair) {
+            // Arrays end an episode only by reaching an end, and the builder finds those that remain.
+            builder.add(sets.state(pair), sets.action(pair), Outcome { terminated: false, ..outcome });
+        }
+    }
+    for &(state, reward) in ends {
+        (0..model.actions()).for_each(|action| {
+            _ = builder.add(state, action, Outcome::to(state).with_reward(reward).ending())
+        });
+    }
+    builder.build()
 }

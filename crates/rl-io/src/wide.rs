@@ -11,6 +11,8 @@ use crate::values::find;
 use crate::{Error, Graded, Input, Reader, Result};
 
 const STATE: usize = 0;
+/// What pandas calls an index that it has saved under no heading, and read back.
+const RESAVED_INDEX: &str = "Unnamed: 0";
 
 /// Reads what `numpy.save` wrote: values whose last axis is the action, or each state's action.
 pub(crate) fn of_array(path: &Path, model: &Model, array: &ArrayD<f64>) -> Result<Graded> {
@@ -51,13 +53,18 @@ impl Reader {
                 .then(|| table.adopt(&[&[String::new()], &headings[..]].concat()))?;
             Some(table)
         };
-        let openings: [&dyn Fn() -> Option<OpenTable>; 3] = [
-            &|| headed(&|action| labels.get(action).into()),
-            &|| headed(&|action| action.to_string()),
-            &bare,
-        ];
-        let mut readings = (openings.into_iter().filter_map(|open| open()))
-            .filter(|table| table.other_headings().is_empty())
+        let labelled =
+            ["", "q", "action", "a"].into_iter().flat_map(|prefix| [(prefix, true), (prefix, false)]);
+        let labelled = labelled.filter_map(|(prefix, is_by_label)| {
+            headed(&|action| {
+                format!(
+                    "{prefix}{}",
+                    if is_by_label { labels.get(action) } else { action.to_string().into() }
+                )
+            })
+        });
+        let mut readings = (labelled.chain(std::iter::once_with(bare).flatten()))
+            .filter(|table| table.other_headings().iter().all(|heading| heading == RESAVED_INDEX))
             .map(|table| self.rows(table, path, model));
         // A row such as `0,1` can pass for a header, so the first reading that has every state wins.
         let values = readings.next()?.or_else(|error| readings.find_map(Result::ok).ok_or(error));
@@ -70,7 +77,7 @@ impl Reader {
         let actions = model.actions();
         // A data frame writes its index under no heading.
         if !table.has(STATE) {
-            table.assign(STATE, "");
+            table.assign(STATE, if table.other_headings().is_empty() { "" } else { RESAVED_INDEX });
         }
         let names = Directory::new(model.state_labels(), states, self.letter_case).or_by_place();
         let mut values = Array2::from_elem((states, actions), f64::NAN);

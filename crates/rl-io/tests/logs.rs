@@ -59,7 +59,7 @@ fn one_log_reads_the_same_however_it_shows_its_episodes() {
 fn times_are_put_in_order_or_refused() {
     let sorted = |[early, late]: [&str; 2]| {
         let text = format!("episode,time,s,a,r,done\n1,\"{late}\",2,a,0,1\n1,\"{early}\",1,a,0,0\n");
-        read_with(&text, &LogColumns::default()).map(story)
+        read_with(&text, &LogColumns { order: Some("time".into()), ..LogColumns::default() }).map(story)
     };
     for times in [
         ["9.900e+00", "1.607e+01"],
@@ -239,4 +239,123 @@ fn parquet_reads_as_its_table_does() {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/log.parquet");
     let table = "state,action,reward,next_state,done\n1,a,0.1,3,False\n3,b,2.5,,True\n3,a,1,,True\n";
     assert_eq!(story(Reader::default().log(&path, &LogColumns::default()).unwrap()), read(table));
+}
+
+fn refusal(text: &str) -> String {
+    read_with(text, &LogColumns::default()).unwrap_err().to_string()
+}
+
+#[test]
+fn a_stray_quote_is_named_and_a_note_of_several_lines_is_not() {
+    for rest in ["1,a,0,1,ok\n1,a,0,1,ok\n", "1,a,0,1,ok\n1,a,0,1,5\" nail\n1,a,0,1,ok\n"] {
+        let message = refusal(&format!("s,a,r,done,note\n1,a,0,1,ok\n1,a,0,1,\"urgent\n{rest}"));
+        assert!(message.contains("line 3: a quote opens here"), "{message}");
+    }
+    assert_eq!(
+        read("s,a,r,done,note\n1,a,0,1,\"one,\ntwo, three, four, five, six\"\n\n\n2,a,0,1,\n"),
+        "1 a 0. 2 a 0."
+    );
+}
+
+#[test]
+fn rows_are_reordered_only_when_there_is_no_doubt() {
+    for (heading, first, second) in [
+        ("day", "30", "1"),
+        ("day", "2", "1"),
+        ("time", "56.9", "4.3"),
+        ("created_at", "2025-08-23", "2025-08-16"),
+    ] {
+        let text = format!("episode,{heading},s,a,r,done\n1,{first},2,a,0,1\n1,{second},1,a,0,0\n");
+        assert!(refusal(&text).contains(&format!("its {heading} goes back at row 2")), "{text}");
+        let named = LogColumns { order: Some(heading.into()), ..LogColumns::default() };
+        assert_eq!(story(read_with(&text, &named).unwrap()), "1 a 0 2, 2 a 0.");
+    }
+    assert_eq!(read("episode,time,s,a,r,sp\n1,56.9,2,a,0,3\n1,4.3,1,a,0,2\n"), "1 a 0 2, 2 a 0.");
+    let text =
+        "episode,born,seen,s,a,r,done\n1,1990-01-01,2025-02-02,2,a,0,1\n1,1990-01-01,2025-02-01,1,a,0,0\n";
+    assert!(refusal(text).contains("its seen goes back"));
+}
+
+#[test]
+fn filler_rows_are_left_out_and_real_first_rows_are_not() {
+    let repeated = |header: &str, rows: &str| read(&format!("{header}\n{}", rows.repeat(4)));
+    let clean = ["1 a 0 2, 2 a 1."; 4].join(" ");
+    assert_eq!(repeated("s,a,r,sp,terminations", "1,a,0,2,0\n2,a,1,9,1\n9,a,0,1,0\n"), clean);
+    assert_eq!(repeated("s,a,r,terminations", "1,a,0,0\n2,a,1,1\n9,a,0,0\n"), clean);
+    // Here an ending's next state is the next start.
+    assert_eq!(repeated("s,a,r,sp,terminations", "1,a,0,2,0\n2,a,1,1,1\n"), clean);
+}
+
+#[test]
+fn done_after_one_length_is_a_question() {
+    let text = format!("s,a,r,sp,done\n{}1,a,0,9,1\n", "1,a,0,1,0\n1,a,0,1,1\n".repeat(3));
+    assert!(refusal(&text).contains("3 of its 4 episodes are done after exactly 2 rows"));
+    let with = |last_row| {
+        story(read_with(&text, &LogColumns { last_row: Some(last_row), ..LogColumns::default() }).unwrap())
+    };
+    assert_eq!(with(rl_io::LastRow::Cut), "1 a 0 1, 1 a 0 1; ".repeat(3) + "1 a 0.");
+    assert_eq!(with(rl_io::LastRow::Ends), "1 a 0 1, 1 a 0. ".repeat(3) + "1 a 0.");
+    // Episodes that all stop in a state of their own have really ended.
+    assert_eq!(
+        read(&format!("s,a,r,sp,done\n{}", "1,a,0,2,0\n2,a,0,9,1\n".repeat(3))),
+        ["1 a 0 2, 2 a 0."; 3].join(" ")
+    );
+}
+
+#[test]
+fn labels_that_look_the_same_are_one() {
+    let text = "s,a,r,done\nNew one,a,0,1\nNew\u{a0}one,a,0,1\nNew  one,a\u{200b},0,1\n";
+    assert_eq!(read(text), ["New one a 0."; 3].join(" "));
+}
+
+#[test]
+fn arrays_may_keep_a_last_observation_and_labels_too_large_for_floats() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log.npz");
+    let big = 1_u64 << 60;
+    let write = |observations: &[u64]| {
+        let mut archive = ndarray_npy::NpzWriter::new(std::fs::File::create(&path).unwrap());
+        archive.add_array("observations", &ndarray::arr1(observations)).unwrap();
+        archive.add_array("actions", &ndarray::arr1(&[0, 0, 0])).unwrap();
+        archive.add_array("rewards", &ndarray::arr1(&[0, 1, 2])).unwrap();
+        archive.add_array("terminations", &ndarray::arr1(&[false, true, false])).unwrap();
+        archive.finish().unwrap();
+        Reader::default().log(&path, &LogColumns::default())
+    };
+    let other = big + 1;
+    assert_eq!(
+        story(write(&[big, other, 7, other, big]).unwrap()),
+        format!("{big} 0 0 {other}, {other} 0 1. {other} 0 2 {big};")
+    );
+    assert!(
+        write(&[1, 2, 3, 4]).unwrap_err().to_string().contains("4 observations for 3 actions in 2 episodes")
+    );
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_keeps_its_logical_types() {
+    // Polars wrote it, with a struct of two fields for the state, an unsigned action, a decimal reward and a timestamp.
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/typed.parquet");
+    let story = story(Reader::default().log(&path, &LogColumns::default()).unwrap());
+    assert_eq!(story, "0|0 18446744073709551615 -0.05 0|1, 0|1 3 12.5.");
+}
+
+#[test]
+fn an_action_may_be_made_of_several_columns() {
+    let columns = LogColumns { action: Some("fluid,drug".into()), ..LogColumns::default() };
+    assert_eq!(story(read_with("s,drug,fluid,r,done\n1,0,2,5,1\n", &columns).unwrap()), "1 2|0 5.");
+    assert_eq!(story(read_with("s,\"fluid, drug\",r,done\n1,both,5,1\n", &columns).unwrap()), "1 both 5.");
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_folder_of_parquet_parts_is_one_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let part = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/log.parquet");
+    for name in ["part-0.parquet", "part-1.parquet", "_SUCCESS"] {
+        std::fs::copy(&part, folder.path().join(name)).unwrap();
+    }
+    let read = |path: &std::path::Path| story(Reader::default().log(path, &LogColumns::default()).unwrap());
+    assert_eq!(read(folder.path()), [read(&part), read(&part)].join(" "));
 }

@@ -216,3 +216,47 @@ fn a_table_may_have_a_column_for_each_action() {
     }
     assert!(read("1.5,2\n3,4\n").unwrap_err().to_string().contains("2 rows of values"));
 }
+
+fn in_memory(columns: &[(&str, &[f64])]) -> rl_io::Input {
+    let columns = columns
+        .iter()
+        .map(|&(heading, numbers)| (heading.into(), rl_io::Cells::Numbers(numbers.into())))
+        .collect();
+    rl_io::Input::in_memory("the table", rl_io::Data::Frame(rl_io::Frame { columns }))
+}
+
+#[test]
+fn an_infinite_loss_bars_a_pair() {
+    let read = |rewards: &[f64]| {
+        let columns = [
+            ("s", &[0.0, 0.0][..]),
+            ("a", &[0.0, 1.0]),
+            ("sp", &[1.0, 0.0]),
+            ("p", &[1.0, 1.0]),
+            ("r", rewards),
+        ];
+        Reader::default().model(in_memory(&columns))
+    };
+    let model = read(&[3.25, f64::NEG_INFINITY]).unwrap().model;
+    assert_eq!(model.dynamics().mean_rewards, [3.25]);
+    assert!(
+        read(&[f64::NEG_INFINITY; 2])
+            .unwrap_err()
+            .to_string()
+            .contains("every action of state `0.0` is barred")
+    );
+}
+
+#[test]
+fn a_wide_table_may_have_prefixed_headings_or_a_resaved_index() {
+    let model = rl_envs::river_swim(2).unwrap();
+    for [state, left, right] in
+        [["state", "action_0", "action_1"], ["Unnamed: 0", "0", "1"], ["s", "Q(left)", "Q(right)"]]
+    {
+        let table = in_memory(&[(state, &[1.0, 0.0]), (right, &[4.0, 2.0]), (left, &[3.0, 1.0])]);
+        let rl_io::Graded::Q(q) = Reader::default().q_table_or_policy(table, &model).unwrap().table else {
+            panic!()
+        };
+        assert_eq!(q.values(), [1.0, 2.0, 3.0, 4.0]);
+    }
+}

@@ -99,3 +99,61 @@ def test_costs_stay_costs():
 def test_sparse_rows_may_be_stacked_by_action():
     model = qstar.Model.from_arrays(sparse.csr_matrix(FOREST.reshape(6, 3)), REWARDS, axes="ass")
     np.testing.assert_allclose(qstar.solve(model, 0.9).v, VALUES)
+
+
+def test_quantecons_pair_form_needs_its_indices():
+    states, actions = np.array([0, 1, 1, 2, 2, 2]), np.array([0, 0, 1, 0, 1, 2])
+    transitions, rewards = sparse.csr_matrix(np.eye(3)[actions]), np.sqrt(states - actions)
+    model = qstar.Model.from_arrays(transitions, rewards, s_indices=states, a_indices=actions)
+    assert qstar.solve(model, gamma=0.9).v == pytest.approx([0, 1, 1.9])
+    with pytest.raises(qstar.Error, match="s_indices"):
+        qstar.Model.from_arrays(transitions, rewards)
+
+
+def test_sparse_transitions_take_every_form_of_rewards():
+    matrices = [sparse.csr_matrix(matrix) for matrix in FOREST]
+    by_outcome = np.arange(18.0).reshape(2, 3, 3)
+    for given, dense in [
+        (sparse.csr_matrix(REWARDS), REWARDS),
+        ([1, 2, 3], [1, 2, 3]),
+        (by_outcome, by_outcome),
+        ([sparse.csr_matrix(matrix) for matrix in by_outcome], by_outcome),
+    ]:
+        found, exact = (qstar.solve(qstar.Model.from_arrays(*pair), gamma=0.9).q for pair in [(matrices, given), (FOREST, dense)])
+        assert found == pytest.approx(exact)
+
+
+def test_the_reward_of_a_state_with_no_transitions_is_paid_or_refused():
+    transitions = np.zeros((3, 2, 3))
+    transitions[0] = [[0, 1, 0], [0, 0, 1]]
+    assert qstar.solve(qstar.Model.from_arrays(transitions, [-1, -50, 50]), gamma=0.9).v == pytest.approx([44, -50, 50])
+    for given in transitions, sparse.csr_matrix(transitions.reshape(6, 3)):
+        with pytest.raises(qstar.Error, match="state 2 has .* no transitions"):
+            qstar.Model.from_arrays(given, [[-1, -1], [0, 0], [50, 50]])
+
+
+def test_an_environment_is_held_to_its_table():
+    from gymnasium.envs.toy_text import FrozenLakeEnv
+
+    class Painful(FrozenLakeEnv):
+        def step(self, action):
+            state, reward, terminated, truncated, info = super().step(action)
+            return state, reward - (terminated and not reward), terminated, truncated, info
+
+    with pytest.raises(qstar.Error, match="paid -1"):
+        qstar.Model.from_gymnasium(Painful())
+
+    class Plain(FrozenLakeEnv):
+        def reset(self, *, seed=None, options=None):
+            gymnasium.Env.reset(self, seed=seed)
+            self.s = 0
+            return 0, {}
+
+    env = Plain()
+    del env.initial_state_distrib
+    assert qstar.solve(qstar.Model.from_gymnasium(env), gamma=0.99).start_value == pytest.approx(0.542025932)
+
+
+def test_labels_too_large_for_floats_stay_apart():
+    log = {"observations": 2**60 + np.arange(2), "actions": [0, 0], "rewards": [1, 2], "terminals": [1, 1]}
+    assert qstar.fit(log, gamma=0.9, algo="model").state_labels == [str(2**60), str(2**60 + 1)]

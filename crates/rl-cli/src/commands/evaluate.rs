@@ -26,7 +26,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: Console) -> Result<(), Failure> {
-        Outputs::beside([&self.log.log, &PathBuf::from(&self.policy)]).file(&self.report, "html")?;
+        Outputs::beside(self.log.files().chain([PathBuf::from(&self.policy)])).file(&self.report, "html")?;
         let evaluated = rl_lab::evaluate(&self.log, &self.policy, self.missing)?;
         save_report(&self.report, || html::evaluated(&evaluated, &command_line()))?;
         console.show(&evaluated, || summary::evaluated(&evaluated))

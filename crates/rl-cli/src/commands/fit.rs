@@ -30,8 +30,7 @@ pub struct Command {
 impl Command {
     pub fn run(self, console: Console) -> Result<(), Failure> {
         let check = |format: &str| {
-            let inputs =
-                [self.log.log.clone()].into_iter().chain(self.options.features.iter().map(PathBuf::from));
+            let inputs = self.log.files().chain(self.options.features.iter().map(PathBuf::from));
             Outputs::beside(inputs)
                 .file(&self.out, format)?
                 .tables([&self.policy_out])?

@@ -229,3 +229,30 @@ fn features_on_a_finite_problem_are_measured_against_the_exact_answer() {
         best.iter().copied().fold(f64::MIN, f64::max) - best.iter().copied().fold(f64::MAX, f64::min);
     assert_near(&constant["least_q_error"]["high"], spread / 2.0, 2e-3);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_read_as_its_file_is() {
+    let desk = Desk::new();
+    desk.text("collect frozen-lake --episodes 300 --out log.csv");
+    let piped =
+        desk.command("fit /dev/stdin --gamma 0.9 --out piped.csv").write_stdin(desk.read("log.csv")).assert();
+    piped.success();
+    desk.text("fit log.csv --gamma 0.9 --out q.csv");
+    assert_eq!(desk.read("piped.csv"), desk.read("q.csv"));
+}
+
+#[test]
+fn several_files_are_one_log() {
+    let desk = Desk::new()
+        .with("jan.csv", "s,a,r,sp\na,x,0,b\nb,x,1,a")
+        .with("feb.csv", "R;SP;S;A\n0;c;b;z\n9;a;c;x");
+    desk.text("fit jan.csv feb.csv --gamma 0.5 --algo model --out q.csv");
+    let q: f64 = desk.read("q.csv").lines().nth(1).unwrap().split(',').nth(2).unwrap().parse().unwrap();
+    assert!((q - 18.0 / 7.0).abs() < 1e-8);
+    desk.command("fit jan.csv feb.csv --gamma 0.5 --out feb.csv").assert().failure();
+    let desk = desk.with("ends.csv", "s,a,r,sp,done\na,x,0,b,1").with("short.csv", "s,a,r\na,x,0");
+    for other in ["ends.csv", "short.csv"] {
+        desk.command(&format!("fit jan.csv {other} --gamma 0.5")).assert().code(1);
+    }
+}

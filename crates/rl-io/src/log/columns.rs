@@ -14,27 +14,55 @@ pub(super) const EPISODE: usize = 4;
 pub(super) const ORDER: usize = 5;
 pub(super) const PROPENSITY: usize = 6;
 
-const USUAL: [Column; 7] = [
+pub(super) const USUAL: [Column; 7] = [
     Column::new("action", &["a", "actions", "act", "idaction"]),
     Column::REWARD,
     Column::TERMINATED,
-    Column::new("truncated", &["timeout", "timeouts", "truncation", "truncations", "istruncated", "trunc"])
-        .optional(),
-    Column::new("episode", &["episodes", "episodeid", "ep", "trajectory", "trajectoryid", "traj", "trajid"])
-        .optional(),
+    Column::new(
+        "truncated",
+        &["timeout", "timeouts", "truncation", "truncations", "truncateds", "istruncated", "trunc"],
+    )
+    .optional(),
+    Column::new(
+        "episode",
+        &["episodes", "episodeid", "epsid", "ep", "trajectory", "trajectoryid", "traj", "trajid"],
+    )
+    .optional(),
     Column::new("step", &["timestep", "t", "period", "timestamp", "date", "time", "day", "week", "month"])
         .optional()
         .first_found(),
     Column::new(
         "propensity",
-        &["propensities", "pscore", "actionprob", "actionprobability", "behaviourprob", "behaviorprob"],
+        &[
+            "propensities",
+            "pscore",
+            "propensityscore",
+            "actionprob",
+            "actionprobability",
+            "behaviourprob",
+            "behaviorprob",
+        ],
     )
     .optional(),
 ];
-const STATE_NAMES: &[&str] =
+pub(super) const STATE_NAMES: &[&str] =
     &["state", "s", "states", "obs", "observation", "observations", "idstatefrom", "fromstate", "from"];
-const NEXT_NAMES: &[&str] =
-    &["nextstate", "sp", "s2", "statenew", "newstate", "idstateto", "tostate", "next", "to"];
+pub(super) const NEXT_NAMES: &[&str] = &[
+    "nextstate",
+    "nextstates",
+    "nextobs",
+    "nextobservation",
+    "nextobservations",
+    "newobs",
+    "sp",
+    "s2",
+    "statenew",
+    "newstate",
+    "idstateto",
+    "tostate",
+    "next",
+    "to",
+];
 
 /// The headings of a log's columns, or the names of its arrays. What is left out is found by its usual names.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +72,7 @@ pub struct LogColumns {
     pub state: Vec<String>,
     /// As many for the next state. By default they are the state's, with `next` before or after.
     pub next_state: Vec<String>,
+    /// One column, or several with commas between them.
     pub action: Option<String>,
     pub reward: Option<String>,
     pub terminated: Option<String>,
@@ -71,9 +100,10 @@ pub enum LastRow {
     Cut,
 }
 
-/// An open log, and which of its columns hold the state and the next state.
+/// An open log, and which of its columns hold the action, the state and the next state.
 pub(super) struct OpenLog {
     pub table: OpenTable,
+    pub action: Range<usize>,
     pub here: Range<usize>,
     /// Empty if there is no next state.
     pub next: Range<usize>,
@@ -105,14 +135,31 @@ impl LogColumns {
     }
 
     pub(super) fn open(&self, input: &Input, reader: &Reader) -> Result<OpenLog> {
+        let parts = Vec::from_iter(self.action.iter().flat_map(|name| name.split(',')));
+        // A heading may have a comma of its own.
+        match self.open_with(input, reader, &[]) {
+            Err(Error::Columns { .. }) if parts.len() > 1 => self.open_with(input, reader, &parts),
+            opened => opened,
+        }
+    }
+
+    /// `action_parts` are the headings of an action of several columns.
+    fn open_with(&self, input: &Input, reader: &Reader, action_parts: &[&str]) -> Result<OpenLog> {
         let named = self.given().into_iter().flatten().chain(&self.state).chain(&self.next_state);
-        let taken: Vec<String> = named.map(|name| simplified(name.as_bytes())).collect();
+        let taken: Vec<String> = named
+            .map(String::as_str)
+            .chain(action_parts.iter().copied())
+            .map(|name| simplified(name.as_bytes()))
+            .collect();
         let column = |(index, usual): (usize, Column)| match self.given()[index] {
+            _ if index == ACTION && !action_parts.is_empty() => Column::ABSENT,
             Some(name) => Column::named(name),
             None if self.declines(index) => Column::ABSENT,
             None => usual.except(&taken),
         };
-        let columns: Vec<Column> = USUAL.into_iter().enumerate().map(column).collect();
+        let usual = USUAL.into_iter().enumerate().map(column);
+        let columns = Vec::from_iter(usual.chain(action_parts.iter().map(|name| Column::named(name))));
+        let action = if action_parts.is_empty() { ACTION..ACTION + 1 } else { USUAL.len()..columns.len() };
         let hint = |error| match error {
             Error::Columns { path, reason } => Error::Columns {
                 path,
@@ -126,7 +173,7 @@ impl LogColumns {
             .map_err(|reason| Error::in_file(input.name(), reason))?;
         let here = table.adopt(&state);
         let next = table.adopt(&next);
-        Ok(OpenLog { table, here, next })
+        Ok(OpenLog { table, action, here, next })
     }
 
     /// The headings of the state's columns and of the next state's, among those that have no other use.
@@ -136,14 +183,16 @@ impl LogColumns {
         let among = |names: &[&str]| names.iter().find_map(|name| find(name));
         let named = |names: &[String]| -> Result<Vec<String>, String> {
             let exactly = |name: &String| spare.iter().find(|heading| *heading == name.trim()).cloned();
-            let missing =
-                |name| format!("it has no column `{name}`; its other columns are {}", spare.join(", "));
-            names
-                .iter()
-                .map(|name| {
-                    exactly(name).or_else(|| find(&simplified(name.as_bytes()))).ok_or_else(|| missing(name))
-                })
-                .collect()
+            let missing = |name: &String| {
+                format!("it has no column `{name}`; its other columns are {}", spare.join(", "))
+            };
+            let columns = |name: &String| match exactly(name).or_else(|| find(&simplified(name.as_bytes()))) {
+                Some(heading) => Ok(vec![heading]),
+                None => Some(fields_of(name, spare))
+                    .filter(|fields| !fields.is_empty())
+                    .ok_or_else(|| missing(name)),
+            };
+            Ok(names.iter().map(columns).collect::<Result<Vec<_>, _>>()?.concat())
         };
         let twin = |heading: &String| {
             let simple = simplified(heading.as_bytes());
@@ -161,7 +210,15 @@ impl LogColumns {
             Some(heading) => vec![heading],
             None => match Vec::from_iter(spare.iter().filter(|heading| twin(heading).is_some()).cloned()) {
                 twinned if !twinned.is_empty() => twinned,
-                _ => spare.iter().filter(|heading| is_numbered_state(heading)).cloned().collect(),
+                _ => {
+                    let fields = STATE_NAMES
+                        .iter()
+                        .map(|name| fields_of(name, spare))
+                        .find(|fields| !fields.is_empty());
+                    fields.unwrap_or_else(|| {
+                        spare.iter().filter(|heading| is_numbered_state(heading)).cloned().collect()
+                    })
+                }
             },
         };
         if state.is_empty() {
@@ -187,6 +244,16 @@ impl LogColumns {
             next.join(", ")
         ))
     }
+}
+
+/// The headings of a struct's fields, such as `state.row`.
+fn fields_of(name: &str, headings: &[String]) -> Vec<String> {
+    let is_field = |heading: &&String| {
+        heading
+            .split_once('.')
+            .is_some_and(|(owner, _)| simplified(owner.as_bytes()) == simplified(name.as_bytes()))
+    };
+    headings.iter().filter(is_field).cloned().collect()
 }
 
 /// `obs_0`, `state1` and the like.

@@ -18,6 +18,8 @@ pub(super) struct DateParser {
     /// The rows of such dates, and their numbers.
     ambiguous: Vec<(usize, [u16; 3])>,
     has_points: bool,
+    /// Whether it has read any date.
+    pub has_dates: bool,
 }
 
 impl DateParser {

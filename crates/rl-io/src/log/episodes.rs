@@ -63,6 +63,8 @@ impl Raw {
         let rows = self.actions.len();
         let mut inferred = Inferred::default();
         let steps = self.sequence().and_then(|sequence| {
+            let sequence = self.without_fillers(sequence);
+            self.settle_time_limit(&sequence)?;
             self.last_row = self.settle_last_row(&sequence)?;
             self.steps(&sequence, &mut inferred)
         });

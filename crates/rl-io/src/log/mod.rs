@@ -4,11 +4,13 @@ mod arrays;
 mod columns;
 mod dates;
 mod episodes;
+mod fillers;
 mod last_rows;
 mod policy;
 mod rows;
 mod sequence;
 mod states;
+mod time_limit;
 
 pub use columns::{LastRow, LogColumns};
 use rl_core::{Batch, Labels, Log};
@@ -52,7 +54,7 @@ impl Reader {
     /// Reads `state, action, reward` and optionally `next_state, terminated, truncated, episode, step, propensity`,
     /// from a table or an `.npz` archive.
     pub fn log(&self, input: impl Into<Input>, columns: &LogColumns) -> Result<LogFile> {
-        self.read_log(&input.into(), columns)
+        self.read_log(&input.into().rereadable()?, columns)
     }
 
     fn read_log(&self, input: &Input, columns: &LogColumns) -> Result<LogFile> {
@@ -67,6 +69,7 @@ impl Reader {
             _ => {}
         }
         raw.is_order_named = columns.given()[columns::ORDER].is_some();
+        raw.is_terminated_named = columns.given()[columns::TERMINATED].is_some();
         raw.last_row = columns.last_row;
         raw.assemble(input.name())
     }
@@ -84,13 +87,16 @@ struct Raw {
     truncated: Vec<bool>,
     /// Whether `terminated` came from a column headed `done`, which holds at time limits too.
     is_done: bool,
+    is_terminated_named: bool,
     episodes: Vec<u32>,
     /// NaN where it could not be read.
     order: Vec<f64>,
     order_heading: String,
     is_order_named: bool,
-    /// Whether its heading only holds a word such as "date", so that it may check the order, but not change it.
+    /// Whether only its content suggests it, so that it may check the order, but not change it.
     is_order_guessed: bool,
+    /// Whether it holds dates, and not plain numbers.
+    has_dates: bool,
     /// Whether the user has said that each row follows the last.
     trusts_file: bool,
     last_row: Option<LastRow>,

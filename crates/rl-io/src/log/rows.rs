@@ -1,34 +1,36 @@
 //! A log's columns, from a table.
 
-use super::columns::{
-    ACTION, EPISODE, LogColumns, ORDER, OpenLog, PROPENSITY, REWARD, TERMINATED, TRUNCATED,
-};
+use super::columns::{EPISODE, LogColumns, ORDER, OpenLog, PROPENSITY, REWARD, TERMINATED, TRUNCATED};
 use super::dates::DateParser;
-use super::states::{Labeller, renumber};
+use super::states::Labeller;
 use super::{BLANK, Raw, States};
 use crate::labels::Interner;
 use crate::table::{OpenTable, simplified};
 use crate::{Input, LetterCase, Reader, Result};
 
-/// How many rows are searched for a fraction, to tell measurements from labels.
+/// How many rows are searched for a fraction, to tell measurements from labels, or for dates.
 const SAMPLED: usize = 1_000;
 
 pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Result<Raw> {
-    let OpenLog { mut table, here, next } = columns.open(input, reader)?;
+    let OpenLog { mut table, action, here, next } = columns.open(input, reader)?;
     let is_numeric = columns.are_observations
         || columns.prefers_observations && here.len() > 1
         || columns.state.is_empty() && are_measurements(columns.open(input, reader)?);
     let has_commas = table.has_decimal_commas();
     let interner = || Interner::new(reader.letter_case, has_commas);
     let mut labeller = Labeller::new(here.len(), interner);
-    let mut actions = interner();
+    let mut actions = Labeller::new(action.len(), interner);
     let mut episodes = Interner::new(Some(reader.letter_case.unwrap_or(LetterCase::Keep)), has_commas);
     let mut raw = Raw::default();
     let mut labels = [Vec::new(), Vec::new()];
     let mut numbers = [Vec::new(), Vec::new()];
     let lacks_order = next.is_empty() && !table.has(ORDER) && !columns.declines(ORDER);
+    let unused = if lacks_order { table.other_headings() } else { Vec::new() };
+    let holds_times = |heading: &&String| {
+        columns.open(input, reader).is_ok_and(|log| holds_changing_dates(log.table, heading))
+    };
     if let Some(heading) =
-        table.other_headings().iter().find(|heading| lacks_order && is_time_heading(heading))
+        unused.iter().find(holds_times).or(unused.iter().find(|heading| is_time_heading(heading)))
     {
         table.assign(ORDER, heading);
         raw.is_order_guessed = true;
@@ -36,8 +38,8 @@ pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Resu
 
     let mut dates = DateParser::default();
     while table.advance()? {
-        let is_closing = next.is_empty() && table.cell(ACTION).is_empty();
-        raw.actions.push(if is_closing { BLANK } else { table.label(ACTION, &mut actions)? as u32 });
+        let is_closing = next.is_empty() && action.clone().all(|column| table.cell(column).is_empty());
+        raw.actions.push(if is_closing { BLANK } else { actions.label(&table, action.clone())? });
         raw.rewards.push(if is_closing {
             closing_reward(&mut table)?
         } else {
@@ -54,9 +56,9 @@ pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Resu
             table.finite_numbers(if is_blank { 0..0 } else { next.clone() }, &mut numbers[1])?;
             numbers[1].extend(next.clone().filter(|_| is_blank).map(|_| f64::NAN));
         } else {
-            labels[0].push(labeller.state(&table, here.clone())?);
+            labels[0].push(labeller.label(&table, here.clone())?);
             if !next.is_empty() {
-                labels[1].push(if is_blank { BLANK } else { labeller.state(&table, next.clone())? });
+                labels[1].push(if is_blank { BLANK } else { labeller.label(&table, next.clone())? });
             }
         }
         if table.has(EPISODE) {
@@ -70,6 +72,7 @@ pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Resu
         }
     }
 
+    raw.has_dates = dates.has_dates;
     dates.resolve(&mut raw.order);
     raw.states = if is_numeric {
         let names = Vec::from_iter(here.map(|column| table.heading(column).into()));
@@ -79,8 +82,7 @@ pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Resu
         let [mut here, mut next] = labels;
         States::Labelled { labels: labeller.finish([&mut here, &mut next]), here, next }
     };
-    let (action_labels, action_numbers) = actions.finish(|action| action);
-    renumber(&mut raw.actions, &action_numbers);
+    let action_labels = actions.finish([&mut raw.actions, &mut []]);
     let unused = table.other_headings();
     Ok(Raw {
         action_labels,
@@ -108,6 +110,26 @@ fn are_measurements(OpenLog { mut table, here, .. }: OpenLog) -> bool {
         && (here.len() > 1 || different > (numbers.len() / 2).max(50))
 }
 
+/// Whether a column begins with only dates, and they change within an episode, as a date of birth does not.
+fn holds_changing_dates(mut table: OpenTable, heading: &str) -> bool {
+    table.assign(ORDER, heading);
+    let mut dates = DateParser::default();
+    let mut last_dates = foldhash::HashMap::default();
+    let mut changes = false;
+    for row in 0..SAMPLED {
+        if !table.advance().unwrap_or(false) {
+            break;
+        }
+        let date = table.cell(ORDER).to_vec();
+        if dates.read(&date, row).is_none() {
+            return false;
+        }
+        changes |=
+            last_dates.insert(table.cell(EPISODE).to_vec(), date.clone()).is_some_and(|last| last != date);
+    }
+    changes
+}
+
 fn closing_reward(table: &mut OpenTable) -> Result<f64> {
     if table.cell(REWARD).is_empty() || table.number(REWARD)? == 0.0 {
         return Ok(0.0);
@@ -130,6 +152,7 @@ fn propensity(table: &mut OpenTable) -> Result<f64> {
 fn order_key(table: &mut OpenTable, dates: &mut DateParser, row: usize) -> Option<f64> {
     let is_plain = table.cell(ORDER).iter().all(u8::is_ascii_digit);
     let date = if is_plain { None } else { dates.read(table.cell(ORDER), row) };
+    dates.has_dates |= date.is_some();
     date.or_else(|| table.finite_number(ORDER).ok())
 }
 

@@ -8,7 +8,7 @@ const ID_HEADINGS: [&str; 9] =
     ["patient", "machine", "customer", "user", "subject", "unit", "game", "run", "session"];
 
 impl Raw {
-    /// The rows, episode by episode. An order column is used unless the rows already follow on from one another.
+    /// The rows, episode by episode. They are reordered only when asked, or when the data leave no doubt.
     pub(super) fn sequence(&mut self) -> Result<Vec<u32>, String> {
         if self.episodes.is_empty() && !self.states.has_next() && !self.trusts_file {
             self.find_episodes()?;
@@ -49,14 +49,26 @@ impl Raw {
                     "in row {}, its {heading} is not a number, or a date as clear as 2026-03-09; {advice}",
                     row + 1
                 ));
-            } else if self.is_order_guessed {
-                return Err(format!(
-                    "its {heading} goes back at row {fall}; pass --order \"{heading}\" to put the rows in its order, or --order none if each episode's rows are oldest first"
-                ));
             }
             rows.sort_by(|&a, &b| {
                 episode(a).cmp(&episode(b)).then(order[a as usize].total_cmp(&order[b as usize]))
             });
+            // A plain number headed `time` or `day` may be a duration, or a day of the month.
+            let counts_from_one_start = first(&rows, &|row, other| order[other] != order[row] + 1.0)
+                .is_none()
+                && rows
+                    .chunk_by(|&a, &b| episode(a) == episode(b))
+                    .all(|own| order[own[0] as usize] == order[rows[0] as usize])
+                && !["day", "week", "month"].contains(&&*simplified(heading.as_bytes()));
+            let follows_on =
+                has_next && first(&rows, &|row, other| !self.states.leads_to(row, other)).is_none();
+            let is_a_time =
+                !self.is_order_guessed && (self.has_dates || self.counts_steps() || counts_from_one_start);
+            if !self.is_order_named && !is_a_time && !follows_on {
+                return Err(format!(
+                    "its {heading} goes back at row {fall}; pass --order \"{heading}\" to put the rows in its order, or --order none if each episode's rows are oldest first"
+                ));
+            }
             self.notes.push(format!("Rows were put in order of {heading}"));
         } else if !self.counts_steps() {
             return Ok(rows);
@@ -105,10 +117,7 @@ impl Raw {
 
     /// Refuses a time that decreases, since it could be either a new episode or a row out of order.
     fn require_rising(&self) -> Result<(), String> {
-        let stops = |row: usize| {
-            self.actions[row] == BLANK
-                || [&self.terminated, &self.truncated].iter().any(|flags| flags.get(row) == Some(&true))
-        };
+        let stops = |row: usize| self.actions[row] == BLANK || self.is_flagged(row);
         let goes_back = |(row, &[time, next]): (usize, &[f64; 2])| {
             !stops(row) && (next < time || next == time && self.counts_steps())
         };

@@ -1,4 +1,4 @@
-//! States that are labels, from one column or several.
+//! The labels of states or actions, from one column or several.
 
 use std::ops::Range;
 
@@ -27,9 +27,9 @@ impl Labeller {
         }
     }
 
-    /// The number of the state in some columns of the present row.
+    /// The number of the label in some columns of the present row.
     #[inline(always)]
-    pub fn state(&mut self, table: &OpenTable, columns: Range<usize>) -> Result<u32> {
+    pub fn label(&mut self, table: &OpenTable, columns: Range<usize>) -> Result<u32> {
         if let [only] = &mut self.parts[..] {
             return Ok(table.label(columns.start, only)? as u32);
         }
@@ -70,6 +70,6 @@ impl Labeller {
     }
 }
 
-pub(super) fn renumber(list: &mut [u32], numbers: &[u32]) {
+fn renumber(list: &mut [u32], numbers: &[u32]) {
     list.iter_mut().for_each(|old| *old = *numbers.get(*old as usize).unwrap_or(&BLANK));
 }

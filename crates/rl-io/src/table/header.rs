@@ -38,7 +38,18 @@ impl Column {
     pub const REWARD: Self = Self::new("reward", &["r", "rewards", "cost", "costs"]);
     pub const TERMINATED: Self = Self::new(
         "terminated",
-        &["terminal", "terminals", "done", "dones", "isterminal", "isdone", "isterminated"],
+        &[
+            "terminal",
+            "terminals",
+            "termination",
+            "terminations",
+            "terminateds",
+            "done",
+            "dones",
+            "isterminal",
+            "isdone",
+            "isterminated",
+        ],
     )
     .optional();
     /// It matches no heading.
@@ -69,6 +80,14 @@ impl Column {
     /// The same column, but never under one of these simplified headings.
     pub fn except(self, taken: &[String]) -> Self {
         Self { taken: taken.into(), ..self }
+    }
+
+    /// Every name that it goes by, simplified.
+    pub fn names(&self) -> Vec<String> {
+        [simplified(self.name.as_bytes())]
+            .into_iter()
+            .chain(self.aliases.iter().map(|&alias| alias.into()))
+            .collect()
     }
 
     pub const fn first_found(mut self) -> Self {

@@ -20,7 +20,7 @@ use self::header::Header;
 use self::records::{Record, RecordBatch, Refill};
 use crate::error::quoted;
 use crate::labels::Interner;
-use crate::text::{has_extension, open};
+use crate::text::has_extension;
 use crate::{Error, Input, Result};
 
 /// How much of a file is searched for its header.
@@ -66,11 +66,41 @@ pub(crate) struct OpenTable {
     record: Record,
     read: usize,
     marks: Marks,
+    /// The tables that follow this one, from the last.
+    parts_left: Vec<Input>,
+    reader: Reader,
 }
 
 impl OpenTable {
     pub fn open(input: &Input, columns: &[Column], reader: &Reader) -> Result<Self> {
-        Self::under(input, columns, reader, |head| Header::find(input.name(), head, columns))
+        let (first, others) = input.parts();
+        let table = Self::under(first, columns, reader, |head| Header::find(first.name(), head, columns))?;
+        Ok(Self { parts_left: others.iter().rev().cloned().collect(), reader: *reader, ..table })
+    }
+
+    /// Goes on in another table, which must have the same columns in any order.
+    #[cold]
+    fn go_on_in(&mut self, part: &Input) -> Result<()> {
+        let named = |(index, usual): (usize, &Column)| {
+            if self.has(index) { Column::named(self.heading(index)) } else { usual.clone().optional() }
+        };
+        let columns = Vec::from_iter(self.columns.iter().enumerate().map(named));
+        let next = Self::open(part, &columns, &self.reader)?;
+        if let Some(extra) = (0..columns.len()).find(|&index| next.has(index) && !self.has(index)) {
+            let reason = format_args!(
+                "it has the column {}, and {} does not",
+                quoted(next.heading(extra)),
+                self.path.display()
+            );
+            return Err(Error::in_file(part.name(), reason));
+        }
+        *self = Self {
+            columns: std::mem::take(&mut self.columns),
+            parts_left: std::mem::take(&mut self.parts_left),
+            reader: self.reader,
+            ..next
+        };
+        Ok(())
     }
 
     /// A table of only numbers, whatever its header. It has no columns until it [adopts](Self::adopt) them.
@@ -93,7 +123,7 @@ impl OpenTable {
         if has_extension(path, "parquet") {
             return Self::of_parquet(path, columns);
         }
-        let mut text = open(path)?;
+        let mut text = input.text()?;
         let mut head = Vec::new();
         (&mut text).take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::reading(path))?;
         let header = find(&head)?;
@@ -123,7 +153,18 @@ impl OpenTable {
         let marks = Marks::new(decimal, header.delimiter);
         let batch = RecordBatch::default();
         let record = Record::default();
-        Self { path: path.into(), columns: columns.into(), header, refill, batch, record, read: 0, marks }
+        Self {
+            path: path.into(),
+            columns: columns.into(),
+            header,
+            refill,
+            batch,
+            record,
+            read: 0,
+            marks,
+            parts_left: Vec::new(),
+            reader: Reader::default(),
+        }
     }
 
     #[cfg(feature = "parquet")]
@@ -193,14 +234,24 @@ impl OpenTable {
             if self.record.cells > self.header.headings.len() {
                 self.refuse_extra_cells()?;
             }
+            if self.record.lines[1] > self.record.lines[0] + 1 {
+                self.refuse_swallowed_rows()?;
+            }
             if self.cells().any(|cell| !cells::trim(cell).is_empty()) {
                 return Ok(true);
             }
         }
-        match self.marks.doubt() {
-            Some((line, reason)) => Err(self.error_at(line, reason)),
-            None => Ok(false),
+        self.finish_part()
+    }
+
+    #[cold]
+    fn finish_part(&mut self) -> Result<bool> {
+        if let Some((line, reason)) = self.marks.doubt() {
+            return Err(self.error_at(line, reason));
         }
+        let Some(part) = self.parts_left.pop() else { return Ok(false) };
+        self.go_on_in(&part)?;
+        self.advance()
     }
 
     #[inline]
@@ -231,6 +282,21 @@ impl OpenTable {
             self.header.headings.len(),
             char::from(self.header.delimiter),
         )))
+    }
+
+    /// A cell in quotes may run over several lines, but lines that are rows of this table mean that a quote is astray.
+    #[cold]
+    fn refuse_swallowed_rows(&self) -> Result<()> {
+        let is_row = |line: &[u8]| {
+            let cells = || line.split(|&byte| byte == self.header.delimiter);
+            let is_number = |cell| Marks::new(None, self.header.delimiter).read(cells::trim(cell), 0).is_ok();
+            cells().count() == self.header.headings.len() && cells().any(is_number)
+        };
+        let broken = self.cells().filter(|cell| cell.contains(&b'\n'));
+        match broken.flat_map(|cell| cell.split(|&byte| byte == b'\n')).any(is_row) {
+            true => Err(self.error("a quote opens here and takes in the rows below; close it, or remove it")),
+            false => Ok(()),
+        }
     }
 
     pub fn has(&self, column: usize) -> bool {

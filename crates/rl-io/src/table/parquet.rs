@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::path::Path;
 
+use chrono::{DateTime, NaiveTime, Utc};
 use csv::ByteRecord;
-use parquet::basic::{ConvertedType, Type};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
@@ -32,12 +33,18 @@ impl Parquet {
         Ok(Self { file, next_group: 0, left: 0, readers: Vec::new(), cells: Vec::new(), given: 0 })
     }
 
-    /// The names of the columns. The index that pandas stores has none.
+    /// The names of the columns. A struct's fields are such as `state.row`. The index that pandas stores has none.
     pub fn headings(&self) -> ByteRecord {
         let columns = self.file.metadata().file_metadata().schema_descr().columns().iter();
         columns
-            .map(|column| column.path().parts()[0].as_str())
-            .map(|name| if name.starts_with("__index") { "" } else { name })
+            .map(|column| {
+                if column.max_rep_level() > 0 {
+                    column.path().parts()[0].clone()
+                } else {
+                    column.path().string()
+                }
+            })
+            .map(|name| if name.starts_with("__index") { String::new() } else { name })
             .collect()
     }
 
@@ -64,11 +71,19 @@ impl Parquet {
         let group = self.file.get_row_group(self.next_group)?;
         let reader = |place: usize| {
             let column = group.metadata().column(place).column_descr();
-            let is_exotic = matches!(column.physical_type(), Type::INT96 | Type::FIXED_LEN_BYTE_ARRAY);
-            if is_exotic || column.max_rep_level() > 0 || column.converted_type() == ConvertedType::DECIMAL {
+            let is_decimal = column.converted_type() == ConvertedType::DECIMAL;
+            let is_exotic = match column.physical_type() {
+                Type::INT96 => true,
+                Type::FIXED_LEN_BYTE_ARRAY => !is_decimal,
+                _ => false,
+            };
+            if is_exotic
+                || column.max_rep_level() > 0
+                || is_decimal && !(0..=38).contains(&column.type_scale().max(column.type_precision()))
+            {
                 let name = &column.path().parts()[0];
                 return Err(ParquetError::General(format!(
-                    "the column {name} must hold plain text, integers, floats or flags"
+                    "the column {name} must hold plain text, numbers or flags"
                 )));
             }
             group.get_column_reader(place)
@@ -87,13 +102,47 @@ impl Parquet {
         let rows = self.left.min(BATCH);
         let mut whole = itoa::Buffer::new();
         let mut real = zmij::Buffer::new();
-        for (reader, cells) in self.readers.iter_mut().zip(&mut self.cells) {
+        let columns = self.file.metadata().file_metadata().schema_descr().columns();
+        for ((reader, cells), column) in self.readers.iter_mut().zip(&mut self.cells).zip(columns) {
+            let kind = column.converted_type();
+            let is_decimal = kind == ConvertedType::DECIMAL;
+            let scale = column.type_scale().max(0) as usize;
             macro_rules! text {
                 ($reader:ident, |$value:ident| $text:expr) => {
                     spell($reader, rows, cells, |$value, cells| cells.push_field($text.as_ref()))?
                 };
             }
             match reader {
+                Some(ColumnReader::Int32ColumnReader(reader)) if is_decimal => {
+                    text!(reader, |units| decimal(&units.to_be_bytes(), scale))
+                }
+                Some(ColumnReader::Int64ColumnReader(reader)) if is_decimal => {
+                    text!(reader, |units| decimal(&units.to_be_bytes(), scale))
+                }
+                Some(ColumnReader::FixedLenByteArrayColumnReader(reader)) => {
+                    text!(reader, |units| decimal(units.data(), scale))
+                }
+                Some(ColumnReader::ByteArrayColumnReader(reader)) if is_decimal => {
+                    text!(reader, |units| decimal(units.data(), scale))
+                }
+                Some(ColumnReader::Int32ColumnReader(reader)) if kind == ConvertedType::UINT_32 => {
+                    text!(reader, |number| whole.format(*number as u32))
+                }
+                Some(ColumnReader::Int64ColumnReader(reader)) if kind == ConvertedType::UINT_64 => {
+                    text!(reader, |number| whole.format(*number as u64))
+                }
+                Some(ColumnReader::Int32ColumnReader(reader)) if kind == ConvertedType::DATE => {
+                    text!(reader, |days| moment(DateTime::from_timestamp(i64::from(*days) * 86_400, 0)))
+                }
+                Some(ColumnReader::Int64ColumnReader(reader))
+                    if let Some(LogicalType::Timestamp(timestamp)) = column.logical_type_ref() =>
+                {
+                    text!(reader, |ticks| moment(match timestamp.unit {
+                        TimeUnit::MILLIS => DateTime::from_timestamp_millis(*ticks),
+                        TimeUnit::MICROS => DateTime::from_timestamp_micros(*ticks),
+                        TimeUnit::NANOS => Some(DateTime::from_timestamp_nanos(*ticks)),
+                    }))
+                }
                 Some(ColumnReader::BoolColumnReader(reader)) => {
                     text!(reader, |flag| if *flag { "True" } else { "False" })
                 }
@@ -115,6 +164,23 @@ impl Parquet {
         }
         self.left -= rows;
         Ok(rows)
+    }
+}
+
+/// A decimal that is stored as its units, in big-endian two's complement.
+fn decimal(units: &[u8], scale: usize) -> String {
+    let sign = -i128::from(units.first().is_some_and(|&byte| byte >= 128));
+    let units = units.iter().fold(sign, |number, &byte| number << 8 | i128::from(byte));
+    let digits = format!("{:01$}", units.unsigned_abs(), scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    format!("{}{whole}{}{fraction}", if units < 0 { "-" } else { "" }, if scale > 0 { "." } else { "" })
+}
+
+/// A date, with its time unless that is midnight.
+fn moment(moment: Option<DateTime<Utc>>) -> String {
+    match moment.map(|moment| moment.naive_utc()) {
+        Some(moment) if moment.time() == NaiveTime::MIN => moment.date().to_string(),
+        moment => moment.map(|moment| moment.to_string()).unwrap_or_default(),
     }
 }
 

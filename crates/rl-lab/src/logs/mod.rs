@@ -27,9 +27,13 @@ const ASSUMPTION: &str = "Estimates assume that the state holds everything that 
 #[derive(Args, Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct LogOptions {
-    /// A table of past decisions (.csv, .tsv, .csv.gz, .parquet), or an .npz of arrays
+    /// A table of past decisions (.csv, .tsv, .csv.gz, .parquet), a folder of Parquet files, or an .npz of arrays
     #[serde(skip)]
     pub log: PathBuf,
+
+    /// More tables with the same columns, whose rows follow the first's
+    #[serde(skip)]
+    pub more: Vec<PathBuf>,
 
     /// The discount, from 0 to 1
     #[arg(long, allow_negative_numbers = true)]
@@ -52,8 +56,8 @@ pub struct LogOptions {
     #[serde(alias = "next_observations")]
     pub next_state: Vec<String>,
 
-    /// What was done
-    #[arg(long, help_heading = COLUMNS, value_name = "COLUMN")]
+    /// What was done: one column, or several
+    #[arg(long, help_heading = COLUMNS, value_name = "COLUMNS")]
     pub action: Option<String>,
 
     /// What it paid
@@ -136,6 +140,11 @@ impl LogOptions {
         Ok(Self { log: log.into(), reading: options.take()?, ..options.take()? })
     }
 
+    /// The files of the log.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.log].into_iter().chain(&self.more).cloned()
+    }
+
     fn load(&self, prefers_observations: bool) -> Result<Loaded> {
         at_most_one(&[("state", !self.state.is_empty()), ("observations", !self.observations.is_empty())])?;
         let discount = discount(self.gamma, "a log")?;
@@ -170,8 +179,10 @@ impl LogOptions {
             last_row: self.last_row,
         };
 
-        let LogFile { content, rows, holds_costs, disorder, notes, .. } =
-            self.reading.reader().log(self.folder.input(&self.log), &columns)?;
+        let LogFile { content, rows, holds_costs, disorder, notes, .. } = self.reading.reader().log(
+            self.folder.input(&self.log).followed_by(self.more.iter().map(|more| self.folder.input(more))),
+            &columns,
+        )?;
         let log = self.log.display().to_string();
         if holds_costs && !self.minimize {
             return Err(Error::Usage(format!(

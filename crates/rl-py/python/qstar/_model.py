@@ -1,13 +1,15 @@
 import os
-from collections.abc import Sequence
+
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _sparse
 from ._call import Call
 from ._frames import frame_table
 from ._native import Error, Source
+from ._replay import checked_start
 
 if TYPE_CHECKING:
     from ._environment import ModelEnv
@@ -26,7 +28,7 @@ class Model:
 
     @classmethod
     def from_gymnasium(cls, env: Any) -> Self:
-        """From an environment's table `P`, with its start distribution and time limit."""
+        """From an environment's table `P`, with its start distribution and time limit. A copy of it is stepped, to check them."""
         inner, spec = env.unwrapped, env.spec
         if not hasattr(inner, "P"):
             raise Error(f"{env} has no table P of transitions; `learn` can train on the environment itself")
@@ -41,7 +43,7 @@ class Model:
         sizes = int(inner.observation_space.n), int(inner.action_space.n)
         places, name = list(columns[:3].astype(np.int64)), spec.id if spec else type(inner).__name__
         source = Source.from_outcomes(name, places, list(columns[3:5]), columns[5] != 0, sizes, (None, None))
-        return cls._of(source, getattr(inner, "initial_state_distrib", None), time_limit)
+        return cls._of(source, checked_start(inner, rows), time_limit)
 
     @classmethod
     def from_arrays(
@@ -52,24 +54,27 @@ class Model:
         start: ArrayLike | None = None,
         axes: str | None = None,
         costs: bool = False,
+        s_indices: ArrayLike | None = None,
+        a_indices: ArrayLike | None = None,
     ) -> Self:
         """From dense arrays, as in an `.npz`, or from SciPy sparse matrices.
 
         Sparse transitions are one S x S matrix for each action, or one SA x S matrix whose row s * A + a is a pair's;
-        with `axes="ass"` that row is a * S + s. Their rewards are S x A. A pair is unavailable if its probabilities are
-        all 0, or its reward is -inf. With `costs`, the rewards are costs, and +inf says the same.
-        """
-        rewards = np.asarray(rewards, np.float64)
-        is_list = isinstance(transitions, Sequence) or getattr(transitions, "dtype", None) == np.object_
-        if is_list and len(transitions) and hasattr(transitions[0], "tocsr"):
-            from scipy.sparse import vstack  # type: ignore[import-untyped]
+        with `axes="ass"` that row is a * S + s. Their rewards are S x A, or S, or for a list one S x S matrix for each
+        action. In QuantEcon's pair form, `s_indices` and `a_indices` give the pair of each row and of each reward.
 
-            transitions, axes = vstack(list(transitions), "csr"), "ass"
-        if hasattr(transitions, "tocsr"):
-            source = _sparse(transitions.tocsr(), rewards, axes, costs)
+        A pair is unavailable if its probabilities are all 0, or its reward is -inf. With `costs`, the rewards are costs,
+        and +inf says the same.
+        """
+        if s_indices is not None or a_indices is not None:
+            source = _sparse.of_pairs(transitions, rewards, s_indices, a_indices, costs)
+        elif _sparse.is_list(transitions):
+            source = _sparse.of_actions(transitions, rewards, costs)
+        elif hasattr(transitions, "tocsr"):
+            source = _sparse.of_rows(transitions.tocsr(), rewards, axes, costs)
         else:
-            dense = np.asarray(transitions, np.float64)
-            source = Source.from_arrays(dense, rewards, Call({"axes": axes}).keywords, costs)
+            arrays = np.asarray(transitions, np.float64), _sparse.dense(rewards)
+            source = Source.from_arrays(*arrays, Call({"axes": axes}).keywords, costs)
         return cls._of(source.of_costs() if costs else source, start)
 
     @classmethod
@@ -144,21 +149,3 @@ def _time_limit(env: Any) -> int | None:
 
 def _items(table: Any) -> Any:
     return table.items() if hasattr(table, "items") else enumerate(table)
-
-
-def _sparse(pairs: Any, rewards: np.ndarray[Any, Any], axes: str | None, costs: bool) -> Source:
-    rows, states = pairs.shape
-    actions = rows // max(states, 1)
-    if rows != states * actions or rewards.shape not in ((states, actions), (rows,)):
-        raise Error(f"the transitions are {pairs.shape} and the rewards {rewards.shape}; they must be SA x S and S x A")
-    if axes not in (None, "sas", "ass"):
-        raise Error(f'axes is {axes!r}; it must be "sas" or "ass"')
-    if axes == "ass":
-        pairs = pairs[np.arange(rows).reshape(actions, states).T.ravel()]
-    return Source.from_rows(
-        np.ascontiguousarray(pairs.indptr, np.int64),
-        np.ascontiguousarray(pairs.indices, np.int32),
-        np.ascontiguousarray(pairs.data, np.float64),
-        rewards.reshape(states, actions),
-        np.inf if costs else -np.inf,
-    )

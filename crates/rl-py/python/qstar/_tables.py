@@ -17,7 +17,8 @@ def log(data: Any) -> Table | str:
         return os.fspath(data)
     data = data.collect() if hasattr(data, "collect_schema") and not hasattr(data, "height") else data
     if isinstance(data, Mapping):
-        if "observations" in data or any(getattr(column, "ndim", 1) > 1 for column in data.values()):
+        has_rows = any(getattr(column, "ndim", 1) > 1 for column in data.values())
+        if has_rows or "observations" in data and not any(map(_needs_64_bits, data.values())):
             arrays = [(str(key), np.asarray(column)) for key, column in data.items()]
             numeric = [
                 (key, array.astype(np.float64, copy=False)) for key, array in arrays if array.dtype.kind in "biuf"
@@ -30,6 +31,12 @@ def log(data: Any) -> Table | str:
     elif len(set(data.columns)) < len(data.columns):
         raise Error("two of the log's columns have one name; rename one")
     return Table.of_columns("the data frame", [(name, cells(column)) for name, column in columns(data)])
+
+
+def _needs_64_bits(column: Any) -> bool:
+    """Whether it has whole numbers that floats would run together. Columns keep them apart."""
+    array = np.asarray(column)
+    return array.dtype.kind in "iu" and bool(np.abs(array.astype(np.float64)).max(initial=0) >= 2**53)
 
 
 def table(role: str, given: Any, model: Model | None, *, holds_q: bool) -> Table | str:
