@@ -135,7 +135,7 @@ pub fn run(registry: Registry) -> ExitCode {
         // The reader, such as `head`, has all that it wants.
         Err(Failure::Console(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
-            let _ = writeln!(io::stderr(), "error: {failure}");
+            let _ = writeln!(io::stderr(), "error: {}", output::printable(&failure.to_string()));
             ExitCode::from(if matches!(failure, Failure::Job(error) if error.is_usage()) { 2 } else { 1 })
         }
     }

@@ -23,7 +23,7 @@ impl Console {
         let text = if self.wants_json {
             serde_json::to_string_pretty(result).map_err(io::Error::from)?
         } else {
-            summary()
+            printable(&summary())
         };
         Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
     }
@@ -46,6 +46,11 @@ impl Console {
             .expect("the template is well formed");
         ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
     }
+}
+
+/// A label may hold anything, and a terminal would obey its control characters.
+pub fn printable(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
 }
 
 /// Refuses, before any work, an output that cannot be written or that would replace an input or another output.

@@ -110,6 +110,36 @@ impl Interner {
     }
 }
 
+/// Refuses a rare label that is a common one but for a last mark or the width of its letters, as a slip of the hand is.
+/// `cells` are the numbers of the labels in some column.
+pub(crate) fn refuse_near_twins(kind: &str, labels: &Labels, cells: &[u32]) -> Result<(), String> {
+    const TIMES_AS_COMMON: usize = 50;
+    let Labels::Named(names) = labels else { return Ok(()) };
+    let bare = |name: &str| {
+        let stem = name.strip_suffix(['.', ',', ';', ':']).filter(|stem| stem.ends_with(char::is_alphabetic));
+        (stem.is_some() || !name.is_ascii()).then(|| stem.unwrap_or(name).nfkc().collect::<String>())
+    };
+    let odd = Vec::from_iter(names.iter().enumerate().filter_map(|(place, name)| Some((place, bare(name)?))));
+    if odd.is_empty() {
+        return Ok(());
+    }
+    let mut counts = vec![0; names.len()];
+    cells.iter().filter(|&&cell| (cell as usize) < names.len()).for_each(|&cell| counts[cell as usize] += 1);
+    let count_of = HashMap::from_iter(names.iter().map(|name| &**name).zip(counts.iter().copied()));
+    let is_slip = |&(place, ref twin): &(usize, String)| {
+        counts[place] > 0
+            && count_of.get(&**twin).is_some_and(|&common| common >= TIMES_AS_COMMON * counts[place])
+    };
+    match odd.into_iter().find(is_slip) {
+        Some((place, twin)) => Err(format!(
+            "the rare {kind} {} is nearly the common {}; correct it, or pass --case keep if they are two",
+            quoted(&names[place]),
+            quoted(twin)
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Finds a model's states or actions by their labels.
 pub(crate) struct Directory {
     count: usize,

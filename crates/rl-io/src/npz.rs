@@ -5,12 +5,15 @@ use std::path::Path;
 use ndarray::{ArrayD, ArrayViewD, Axis, Ix3};
 use rl_core::{Model, ModelBuilder, Outcome};
 
-use crate::{Error, Input, Result};
+use crate::{Error, Input, Result, require_memory};
 
 /// The names that other tools give each array, in lower case. QuantEcon calls its transitions Q.
 const TRANSITION_NAMES: &[&str] = &["p", "t", "q", "tx_mat", "transitions", "transition", "probabilities"];
 const REWARD_NAMES: &[&str] = &["r", "r_mat", "rewards", "reward"];
 const START_NAMES: &[&str] = &["d_0", "start", "initial"];
+
+/// What building a model takes, with room for its lists to double.
+const BYTES_PER_TRANSITION: f64 = 24.0;
 
 /// Which arrays of an archive make the model. What is left `None` is found by its usual names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -93,6 +96,14 @@ pub fn model_of_arrays(
         transitions.swap_axes(0, 1);
     }
     let (states, actions, _) = transitions.dim();
+    // Counted only if it matters, since a dense array is mostly zeros.
+    if require_memory(BYTES_PER_TRANSITION * transitions.len() as f64, "").is_err() {
+        let mut count = 0.0;
+        for by_action in transitions.outer_iter() {
+            count += by_action.iter().filter(|&&probability| probability != 0.0).count() as f64;
+            require_memory(BYTES_PER_TRANSITION * count, "a model of these arrays")?;
+        }
+    }
     let are_by_state = rewards.shape() == [states];
     match *rewards.shape() {
         [_, _, _] if axes == Axes::ActionFirst => rewards.swap_axes(0, 1),

@@ -359,3 +359,14 @@ fn a_folder_of_parquet_parts_is_one_log() {
     let read = |path: &std::path::Path| story(Reader::default().log(path, &LogColumns::default()).unwrap());
     assert_eq!(read(folder.path()), [read(&part), read(&part)].join(" "));
 }
+
+#[test]
+fn a_rare_near_twin_of_a_common_label_is_a_question() {
+    let log = |rare: &str, times| {
+        format!("s,a,r,done\n{}{}", "1,run,0,1\n".repeat(60), format!("1,{rare},9,1\n").repeat(times))
+    };
+    for rare in ["run.", "ｒｕｎ"] {
+        assert!(refusal(&log(rare, 1)).contains("is nearly the common `run`"));
+        assert!(read(&log(rare, 20)).contains(rare));
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use numpy::ndarray::ArrayD;
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -37,15 +38,25 @@ impl Table {
     }
 
     #[staticmethod]
-    fn of_array(name: &str, array: PyReadonlyArrayDyn<f64>) -> Self {
-        Self(Input::in_memory(name, Data::Array(array.as_array().to_owned())))
+    fn of_array(name: &str, array: PyReadonlyArrayDyn<f64>) -> PyResult<Self> {
+        Ok(Self(Input::in_memory(name, Data::Array(copied(&array, name)?))))
     }
 
     #[staticmethod]
-    fn of_arrays(name: &str, arrays: Vec<(String, PyReadonlyArrayDyn<f64>)>) -> Self {
-        let arrays = arrays.into_iter().map(|(key, array)| (key, array.as_array().to_owned())).collect();
-        Self(Input::in_memory(name, Data::Arrays(arrays)))
+    fn of_arrays(name: &str, arrays: Vec<(String, PyReadonlyArrayDyn<f64>)>) -> PyResult<Self> {
+        let arrays = arrays
+            .into_iter()
+            .map(|(key, array)| Ok((key, copied(&array, name)?)))
+            .collect::<PyResult<_>>()?;
+        Ok(Self(Input::in_memory(name, Data::Arrays(arrays))))
     }
+}
+
+/// A broadcast array takes no memory until it is copied.
+pub fn copied(array: &PyReadonlyArrayDyn<f64>, name: &str) -> PyResult<ArrayD<f64>> {
+    let array = array.as_array();
+    rl_io::require_memory(8.0 * array.len() as f64, name).map_err(raise)?;
+    Ok(array.to_owned())
 }
 
 /// The value of an argument.

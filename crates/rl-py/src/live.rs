@@ -97,7 +97,7 @@ pub fn learn_live(
     command: String,
     context: &Context,
 ) -> PyResult<Parts> {
-    let (name, states, bounds, actions, has_masks): (String, _, Vec<(f64, f64)>, usize, _) =
+    let (name, states, bounds, actions, has_masks): (String, _, Vec<(f64, f64)>, Vec<i64>, _) =
         adapters[0].getattr("spaces")?.extract()?;
     let (problem, mut options) = Problem::Named(name).options(keywords, learn_options)?;
     options.has_no_copy = adapters[0].is(&adapters[1]);
@@ -105,7 +105,7 @@ pub fn learn_live(
         states,
         ranges: bounds.into_iter().map(|(low, high)| low..=high).collect(),
         columns: Vec::new(),
-        actions: (0..actions).map(|action| action.to_string()).collect(),
+        actions: actions.iter().map(i64::to_string).collect(),
         has_masks,
     };
     let share = &AtomicU64::new(0);

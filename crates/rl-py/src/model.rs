@@ -6,7 +6,7 @@ use rl_core::{Environment, Labels, ModelBuilder, Outcome, Stream};
 use rl_io::NpzArrays;
 use rl_lab::{Objective, Registry, SourceOptions};
 
-use crate::input::{Argument, Keywords};
+use crate::input::{Argument, Keywords, copied};
 use crate::work::Context;
 use crate::{Error, raise};
 
@@ -52,7 +52,7 @@ impl Source {
         let model = rl_io::model_of_arrays(
             "the arrays".as_ref(),
             transitions.as_array(),
-            rewards.as_array().to_owned(),
+            copied(&rewards, "the rewards")?,
             &arrays,
         );
         Ok(Self::of("the model".into(), model.map_err(raise)?))

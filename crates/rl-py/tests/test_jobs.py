@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import polars
+import pyarrow
 import pytest
 import qstar
 
@@ -161,3 +162,19 @@ def test_listed_checkpoints_an_initial_table_and_each_runs_table():
         assert sorted(set(runs.to_pandas("curves")["steps"])) == [10, 100]
         for tables in pickle.loads(pickle.dumps(runs)).run_tables:
             assert tables == pytest.approx(np.stack([best.q] * 3), abs=1e-7)
+
+
+def test_cells_that_are_arrays_of_floats_are_observations():
+    observations = np.random.default_rng(0).random((40, 2))
+    rest = {"action": [0] * 40, "reward": observations @ [1, 2], "terminated": [True] * 40}
+    for frame in (
+        pandas.DataFrame({"state": list(observations), **rest}),
+        polars.DataFrame({"state": observations, **rest}),
+    ):
+        function = qstar.fit(frame, gamma=0.9, features="raw").function
+        assert function.predict([0.5, 0.25])[0] == pytest.approx(1)
+
+
+def test_an_arrow_table_is_a_log():
+    table = pyarrow.table({"s": ["a", "b"], "a": [0, 0], "r": [1.0, 2.0], "sp": ["b", None]})
+    assert qstar.fit(table, gamma=0.5, algo="model").q[:, 0] == pytest.approx([2, 2])

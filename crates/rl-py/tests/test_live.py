@@ -150,3 +150,17 @@ def test_a_live_run_starts_from_a_table():
     runs = qstar.learn(Loop(lambda: (False, True)), gamma=0.5, steps=1, initial=table, run_tables=True)
     table[4] = 1 + 0.5 * 4
     assert np.array_equal(runs.run_tables[0], [table])
+
+
+def test_a_function_names_the_environments_own_actions():
+    runs = qstar.learn(Loop(lambda: (True, False)), gamma=0.9, steps=10, features="aggregate")
+    assert runs.functions[0].actions == ["7"]
+
+
+def test_a_table_that_cannot_fit_is_an_error():
+    env = Loop(lambda: (True, False))
+    env.observation_space = spaces.MultiDiscrete([10**6, 10**6])
+    with pytest.raises(qstar.Error, match="memory"):
+        qstar.learn(env, gamma=0.9)
+    with pytest.raises(qstar.Error, match="memory"):
+        qstar.Model.from_arrays(np.ones((1, 1, 1)), np.broadcast_to(0.0, (10**6, 10**6)))

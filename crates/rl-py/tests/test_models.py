@@ -119,7 +119,9 @@ def test_sparse_transitions_take_every_form_of_rewards():
         (by_outcome, by_outcome),
         ([sparse.csr_matrix(matrix) for matrix in by_outcome], by_outcome),
     ]:
-        found, exact = (qstar.solve(qstar.Model.from_arrays(*pair), gamma=0.9).q for pair in [(matrices, given), (FOREST, dense)])
+        found, exact = (
+            qstar.solve(qstar.Model.from_arrays(*pair), gamma=0.9).q for pair in [(matrices, given), (FOREST, dense)]
+        )
         assert found == pytest.approx(exact)
 
 

@@ -53,3 +53,15 @@ fn a_closed_pipe_is_no_error() {
         .unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+fn a_labels_control_characters_never_reach_the_terminal() {
+    let desk = Desk::new()
+        .with("m.csv", "s,a,sp,p,r\n\u{1b}[2Jx,go,\u{1b}[31mend,1,1")
+        .with("bad.csv", "s,a,sp,p,r\n\u{1b}[2Jx,go,y,0.5,1");
+    for model in ["m.csv", "bad.csv"] {
+        let output = desk.command(&format!("solve {model} --gamma 0.9")).output().unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(printed.contains("[2Jx") && !printed.contains('\u{1b}'), "{printed}");
+    }
+}

@@ -4,9 +4,9 @@ use super::columns::{EPISODE, LogColumns, ORDER, OpenLog, PROPENSITY, REWARD, TE
 use super::dates::DateParser;
 use super::states::Labeller;
 use super::{BLANK, Raw, States};
-use crate::labels::Interner;
+use crate::labels::{Interner, refuse_near_twins};
 use crate::table::{OpenTable, simplified};
-use crate::{Input, LetterCase, Reader, Result};
+use crate::{Error, Input, LetterCase, Reader, Result};
 
 /// How many rows are searched for a fraction, to tell measurements from labels, or for dates.
 const SAMPLED: usize = 1_000;
@@ -83,6 +83,13 @@ pub(super) fn read(input: &Input, columns: &LogColumns, reader: &Reader) -> Resu
         States::Labelled { labels: labeller.finish([&mut here, &mut next]), here, next }
     };
     let action_labels = actions.finish([&mut raw.actions, &mut []]);
+    if reader.letter_case != Some(LetterCase::Keep) {
+        let refuse = |reason| Error::in_file(input.name(), reason);
+        refuse_near_twins("action", &action_labels, &raw.actions).map_err(refuse)?;
+        if let States::Labelled { here, labels, .. } = &raw.states {
+            refuse_near_twins("state", labels, here).map_err(refuse)?;
+        }
+    }
     let unused = table.other_headings();
     Ok(Raw {
         action_labels,

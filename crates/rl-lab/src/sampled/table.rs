@@ -43,6 +43,11 @@ impl MaskedTable {
     pub fn action_sets(states: usize, spaces: &Spaces) -> Result<ActionSets> {
         let actions = spaces.actions.len();
         if !spaces.has_masks {
+            // A learner and its run each keep values and counts, and so does the result.
+            rl_io::require_memory(
+                64.0 * states as f64 * actions as f64,
+                format_args!("a table of {states} states"),
+            )?;
             return Ok(ActionSets::full(states, actions)?);
         }
         let stock = stock(states, actions);

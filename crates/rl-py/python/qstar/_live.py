@@ -44,7 +44,7 @@ class Adapter:
             name,
             states,
             ranges if bounds is None else [tuple(ends) for ends in bounds],
-            self._actions,
+            range(self._first_action, self._first_action + self._actions),
             self._masks,
         )
 

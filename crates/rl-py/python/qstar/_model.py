@@ -1,5 +1,4 @@
 import os
-
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -28,7 +27,7 @@ class Model:
 
     @classmethod
     def from_gymnasium(cls, env: Any) -> Self:
-        """From an environment's table `P`, with its start distribution and time limit. A copy of it is stepped, to check them."""
+        """From an environment's table `P`, with its start distribution and time limit. A copy is stepped, to check."""
         inner, spec = env.unwrapped, env.spec
         if not hasattr(inner, "P"):
             raise Error(f"{env} has no table P of transitions; `learn` can train on the environment itself")
@@ -63,8 +62,8 @@ class Model:
         with `axes="ass"` that row is a * S + s. Their rewards are S x A, or S, or for a list one S x S matrix for each
         action. In QuantEcon's pair form, `s_indices` and `a_indices` give the pair of each row and of each reward.
 
-        A pair is unavailable if its probabilities are all 0, or its reward is -inf. With `costs`, the rewards are costs,
-        and +inf says the same.
+        A pair is unavailable if its probabilities are all 0, or its reward is -inf. With `costs`, the rewards are
+        costs, and +inf says the same.
         """
         if s_indices is not None or a_indices is not None:
             source = _sparse.of_pairs(transitions, rewards, s_indices, a_indices, costs)

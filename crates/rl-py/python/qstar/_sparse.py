@@ -47,9 +47,13 @@ def of_rows(pairs: Any, rewards: Any, axes: str | None, costs: bool) -> Source:
     actions = rows // max(states, 1)
     advice = "if states have different actions, as in QuantEcon's pair form, give s_indices and a_indices"
     if rows != states * actions or rewards.shape not in ((states, actions), (rows,)):
-        raise Error(f"the transitions are {pairs.shape} and the rewards {rewards.shape}, and not SA x S and S x A; {advice}")
+        raise Error(
+            f"the transitions are {pairs.shape} and the rewards {rewards.shape}, and not SA x S and S x A; {advice}"
+        )
     if axes is None and rewards.ndim == 1 and actions > 1:
-        raise Error(f'nothing shows which pair each row is; give axes="sas" if row s * A + a is the pair (s, a), or, {advice}')
+        raise Error(
+            f'nothing shows which pair each row is; give axes="sas" if row s * A + a is the pair (s, a), or, {advice}'
+        )
     if axes not in (None, "sas", "ass"):
         raise Error(f'axes is {axes!r}; it must be "sas" or "ass"')
     if axes == "ass":
@@ -77,8 +81,11 @@ def of_pairs(transitions: Any, rewards: Any, s_indices: Any, a_indices: Any, cos
 
     outcomes = coo_array(transitions)
     states, actions, rewards = np.asarray(s_indices), np.asarray(a_indices), dense(rewards)
-    if {states.shape, actions.shape, rewards.shape} != {outcomes.shape[:1]} or {states.dtype.kind, actions.dtype.kind} - {"i", "u"}:
-        raise Error(f"s_indices and a_indices each need a whole number, and the rewards a number, for each of the {outcomes.shape[0]} rows")
+    rows = outcomes.shape[0]
+    if {states.shape, actions.shape, rewards.shape} != {(rows,)}:
+        raise Error(f"s_indices, a_indices and the rewards each need one number for each of the {rows} rows")
+    if states.dtype.kind not in "iu" or actions.dtype.kind not in "iu":
+        raise Error("s_indices and a_indices must be whole numbers")
     row = outcomes.row
     return _of_outcomes(states[row], actions[row], outcomes, rewards[row], int(actions.max()) + 1, costs)
 

@@ -1,7 +1,7 @@
 """Arrays and data frames, in the forms that the engine's one reader takes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,10 @@ def log(data: Any) -> Table | str:
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
     data = data.collect() if hasattr(data, "collect_schema") and not hasattr(data, "height") else data
+    if hasattr(data, "column_names"):
+        # An Arrow table's own `columns` are its data, and not its headings.
+        arrow = zip(data.column_names, data.columns, strict=True)
+        return _of_columns((name, part.to_pylist() if part.null_count else np.asarray(part)) for name, part in arrow)
     if isinstance(data, Mapping):
         has_rows = any(getattr(column, "ndim", 1) > 1 for column in data.values())
         if has_rows or "observations" in data and not any(map(_needs_64_bits, data.values())):
@@ -30,7 +34,25 @@ def log(data: Any) -> Table | str:
         raise TypeError(f"a log is a file, a data frame or a dict of arrays, and not a {type(data).__name__}")
     elif len(set(data.columns)) < len(data.columns):
         raise Error("two of the log's columns have one name; rename one")
-    return Table.of_columns("the data frame", [(name, cells(column)) for name, column in columns(data)])
+    return _of_columns(columns(data))
+
+
+def _of_columns(named: Iterable[tuple[str, Any]]) -> Table:
+    fields = [field for name, column in named for field in _fields(name, column)]
+    return Table.of_columns("the data frame", [(name, cells(column)) for name, column in fields])
+
+
+def _fields(name: str, column: Any) -> list[tuple[str, Any]]:
+    """A column whose cells are arrays of floats is a column for each place, as a struct is one for each field."""
+    first: Any = next(iter(column), None)
+    first = first.to_numpy() if hasattr(first, "to_numpy") and hasattr(first, "__len__") else first
+    if not isinstance(first, np.ndarray | list) or np.asarray(first).dtype.kind != "f":
+        return [(name, column)]
+    blank = np.full(np.size(first), np.nan)
+    rows = [np.ravel(cell) if hasattr(cell, "__len__") else blank for cell in column]
+    if any(len(row) != len(blank) for row in rows):
+        raise Error(f"the arrays in the log's column {name} differ in length")
+    return [(f"{name}.{place}", values) for place, values in enumerate(np.array(rows, np.float64).T)]
 
 
 def _needs_64_bits(column: Any) -> bool:
