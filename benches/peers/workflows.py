@@ -1,4 +1,4 @@
-"""Fitting large logs beside pandas, and what storing an experiment costs."""
+"""Fitting large logs beside pandas and Polars, and what storing an experiment costs."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import pandas
+import polars
+import qstar
 
 from baselines import best_time
 from harness import Bench, Row, Rows
@@ -23,9 +25,24 @@ def logs(bench: Bench) -> Rows:
         )
     for name, gamma, source in cases:
         rows = bench.run("collect", *source, "--out", path := bench.folder / "log.csv")["rows"]
-        peer, _ = best_time(partial(pandas.read_csv, path))
-        seconds = bench.best("wall", "fit", path, "--gamma", gamma)
-        yield Row(f"read and fit {name}, {rows / 1e6:.1f}M rows", "pandas, only reading", peer, seconds, 1)
+        yield from _reading(bench, f"{name}, {rows / 1e6:.1f}M rows", path, gamma)
+
+
+def _reading(bench: Bench, name: str, path: Path, gamma: float) -> Rows:
+    def seconds(path: Path) -> tuple[float, float]:
+        """Of the whole process, and of all but its fitting."""
+        runs = [bench.run("fit", path, "--gamma", gamma) for _ in range(5)]
+        return min(run["wall"] for run in runs), min(run["wall"] - run["seconds"] for run in runs)
+
+    whole, reading = seconds(path)
+    yield Row(f"read and fit {name}", "pandas, only reading", best_time(partial(pandas.read_csv, path))[0], whole, 1)
+    floats = {"reward": polars.Float64, "propensity": polars.Float64}
+    peer, frame = best_time(partial(polars.read_csv, path, schema_overrides=floats))
+    yield Row(f"read {name}", "Polars", peer, reading, 1)
+    frame.write_parquet(packed := path.with_suffix(".parquet"))
+    yield Row(f"read {name}, Parquet", "the same as CSV", reading, seconds(packed)[1], 2)
+    wall, fitted = best_time(partial(qstar.fit, frame, gamma=gamma))
+    yield Row(f"read {name}, a frame", "the same as CSV", reading, wall - fitted.seconds, 2)
 
 
 def storing(bench: Bench) -> Rows:

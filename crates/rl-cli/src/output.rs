@@ -61,7 +61,12 @@ pub struct Outputs {
 impl Outputs {
     /// Inputs that are not files are passed over.
     pub fn beside(inputs: impl IntoIterator<Item: AsRef<Path>>) -> Self {
-        Self { taken: inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok()).collect() }
+        Self {
+            taken: inputs
+                .into_iter()
+                .filter_map(|input| rl_io::Input::from(input.as_ref()).name().canonicalize().ok())
+                .collect(),
+        }
     }
 
     pub fn tables<'a>(

@@ -22,11 +22,31 @@ impl Labels {
         }
     }
 
+    /// The same, as a message or a summary shows it.
+    pub fn short(&self, index: usize) -> String {
+        Self::shortened(&self.get(index))
+    }
+
+    /// Any label on one line of at most 60 letters, with nothing that a terminal would obey. A long one keeps both its
+    /// ends, since labels often differ only at one.
+    pub fn shortened(label: &str) -> String {
+        const KEPT: usize = 29;
+        let is_obeyed = |letter: char| {
+            letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        };
+        let mut letters =
+            Vec::from_iter(label.chars().map(|letter| if is_obeyed(letter) { '\u{fffd}' } else { letter }));
+        if letters.len() > 2 * KEPT + 2 {
+            letters.splice(KEPT..letters.len() - KEPT, ['…']);
+        }
+        letters.into_iter().collect()
+    }
+
     /// The first few of some labels, for a message.
     pub fn list(&self, indices: impl ExactSizeIterator<Item = usize>) -> String {
         const SHOWN: usize = 6;
         let hidden = indices.len().saturating_sub(SHOWN);
-        let shown = indices.take(SHOWN).map(|index| self.get(index)).collect::<Vec<_>>().join(", ");
+        let shown = indices.take(SHOWN).map(|index| self.short(index)).collect::<Vec<_>>().join(", ");
         if hidden > 0 { format!("{shown} and {hidden} more") } else { shown }
     }
 

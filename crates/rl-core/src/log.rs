@@ -76,7 +76,9 @@ impl Log {
             }
             last_state = last_state.max(row.state).max(row.next_state.unwrap_or(0));
             last_action = last_action.max(row.action);
-            starts.extend(row.ending.map(|_| index as u32 + 1));
+            if row.ending.is_some() {
+                starts.push(index as u32 + 1);
+            }
         }
         if rows.len().max(last_state.max(last_action) as usize + 1) > MAX_SIZE {
             return Err(Error::TooLarge("rows, states or actions"));
@@ -177,15 +179,24 @@ impl Log {
 fn number_pairs(rows: &[Logged], states: usize, actions: usize) -> (ActionSets, Vec<u32>) {
     let key = |row: &Logged| u64::from(row.state) * actions as u64 + u64::from(row.action);
     // A table of all pairs is quicker than sorting, where it is no larger than the log.
-    let mut numbers =
-        vec![0_u32; if states.saturating_mul(actions) <= 4 * rows.len() { states * actions } else { 0 }];
+    let mut numbers = vec![
+        0_u32;
+        if states.saturating_mul(actions) <= (4 * rows.len()).min(MAX_SIZE) {
+            states * actions
+        } else {
+            0
+        }
+    ];
+    let mut small_keys = Vec::new();
     let keys: Vec<u64> = if numbers.is_empty() {
         let mut keys: Vec<u64> = rows.iter().map(key).collect();
         keys.sort_unstable();
         keys.dedup();
         keys
     } else {
-        rows.iter().for_each(|row| numbers[key(row) as usize] = 1);
+        // The rows are passed over only once, since they are eight times the size of their keys.
+        small_keys.extend(rows.iter().map(|row| key(row) as u32));
+        small_keys.iter().for_each(|&key| numbers[key as usize] = 1);
         (0..numbers.len() as u64).filter(|&key| numbers[key as usize] == 1).collect()
     };
     let pairs = keys.iter().map(|key| ((key / actions as u64) as u32, (key % actions as u64) as u32));
@@ -197,5 +208,6 @@ fn number_pairs(rows: &[Logged], states: usize, actions: usize) -> (ActionSets, 
         return (sets, pairs);
     }
     keys.iter().zip(0..).for_each(|(&key, pair)| numbers[key as usize] = pair);
-    (sets, rows.iter().map(|row| numbers[key(row) as usize]).collect())
+    small_keys.iter_mut().for_each(|key| *key = numbers[*key as usize]);
+    (sets, small_keys)
 }

@@ -54,7 +54,7 @@ impl PolicyTable {
         for state in 0..sets.states() {
             let row = &mut probabilities[sets.pairs_of(state)];
             if row.iter().any(|&p| p != 0.0) {
-                normalise(row, || format!("the policy in state {}", labels.get(state)))?;
+                normalise(row, || format!("the policy in state {}", labels.short(state)))?;
             }
         }
         Ok(Self { sets: sets.clone(), probabilities: probabilities.into() })

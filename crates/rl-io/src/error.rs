@@ -23,6 +23,11 @@ pub enum Error {
     #[error("{path}: {reason}")]
     Columns { path: PathBuf, reason: String },
 
+    #[error(
+        "the sheets {first} and {second} could both be meant; name one in that way, in place of the file"
+    )]
+    Sheets { first: PathBuf, second: PathBuf },
+
     #[error("{what} needs at least {gigabytes:.1} GB of memory, which is more than qstar may have here")]
     Memory { what: String, gigabytes: f64 },
 
@@ -46,7 +51,5 @@ impl Error {
 
 /// Text from a file, made short and printable enough for a message.
 pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
-    let text = String::from_utf8_lossy(text.as_ref());
-    let shown: String = text.chars().take(60).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    format!("`{shown}{}`", if text.chars().nth(60).is_some() { "…" } else { "" })
+    format!("`{}`", rl_core::Labels::shortened(&String::from_utf8_lossy(text.as_ref())))
 }

@@ -1,16 +1,16 @@
 //! What a reader reads: a file, or the same data in memory.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ndarray::ArrayD;
-use tempfile::NamedTempFile;
 
 use crate::arrays::{Archive, read_npy};
 use crate::{Error, Frame, Result, has_extension};
 
-/// A file, or [`Data`] in memory under a name. Clones share the data.
+/// A file, or [`Data`] in memory under a name. Clones share the data. `book.xlsx#Log` is one sheet of a workbook.
 ///
 /// ```
 /// use rl_io::{Data, Graded, Input, Reader};
@@ -40,8 +40,15 @@ pub enum Data {
 #[derive(Clone, Debug)]
 enum Storage {
     File,
-    /// What came through a pipe.
-    Spooled(Arc<NamedTempFile>),
+    /// What came through a pipe, in a file without a name.
+    Spooled(Arc<File>),
+    /// An `.xlsx` file, and the sheet that was named after it.
+    Workbook(Option<String>),
+    /// The sheets of a workbook that has been read, and one of them as text.
+    #[cfg_attr(not(feature = "xlsx"), allow(dead_code))]
+    Sheets(Arc<[Input]>),
+    #[cfg_attr(not(feature = "xlsx"), allow(dead_code))]
+    Sheet(Arc<[u8]>),
     /// Two tables or more, whose rows follow one another.
     Parts(Arc<[Input]>),
     Frame(Arc<Frame>),
@@ -82,9 +89,14 @@ impl Input {
         &self.name
     }
 
+    /// The sheet that was named after a workbook's path.
+    pub fn sheet(&self) -> Option<&str> {
+        if let Storage::Workbook(sheet) = &self.storage { sheet.as_deref() } else { None }
+    }
+
     /// Whether there is anything to read. Data in memory always exist.
     pub fn exists(&self) -> bool {
-        !matches!(self.storage, Storage::File) || self.name.exists()
+        !matches!(self.storage, Storage::File | Storage::Workbook(_)) || self.name.exists()
     }
 
     /// Whether it is an `.npz` file or [`Data::Arrays`].
@@ -97,9 +109,11 @@ impl Input {
         let (first, others) = self.parts();
         let mut tables = Vec::new();
         for part in [first].into_iter().chain(others) {
-            match part.storage {
+            match &part.storage {
                 Storage::File if part.name.is_dir() => tables.extend(parquet_parts(&part.name)?),
-                _ => tables.push(part.clone().spooled()?),
+                Storage::File => tables.push(part.clone().refusing_other_formats()?.spooled()?),
+                Storage::Workbook(sheet) => tables.push(part.with_sheets_read(sheet.as_deref())?),
+                _ => tables.push(part.clone()),
             }
         }
         if let Some(archive) = tables.iter().find(|table| tables.len() > 1 && table.is_archive()) {
@@ -111,14 +125,77 @@ impl Input {
         Ok(tables.remove(0).followed_by(tables))
     }
 
+    fn refusing_other_formats(self) -> Result<Self> {
+        let is_among = |extensions: &[&str]| extensions.iter().any(|extension| self.is_file_of(extension));
+        let reason = if is_among(&["pkl", "pickle", "p"]) {
+            let table = self.name.with_extension("csv");
+            format!(
+                "a pickle can run code, so qstar does not open one; if you trust it, convert it in Python with \
+                 import pandas as pd; x = pd.read_pickle({:?}); \
+                 (pd.DataFrame.from_dict(x, orient=\"index\") if isinstance(x, dict) else pd.DataFrame(x)).to_csv({table:?})",
+                self.name
+            )
+        } else if is_among(&["xls", "xlsb", "ods", "numbers"]) {
+            "save this spreadsheet as .xlsx or .csv".into()
+        } else {
+            return Ok(self);
+        };
+        Err(Error::in_file(&self.name, reason))
+    }
+
+    #[cfg(feature = "xlsx")]
+    fn with_sheets_read(&self, named: Option<&str>) -> Result<Self> {
+        File::open(&self.name).map_err(Error::reading(&self.name))?;
+        let unreadable =
+            |error| Error::in_file(&self.name, format_args!("cannot read it as a workbook: {error}"));
+        let mut sheets = crate::table::workbook::sheets(&self.name).map_err(unreadable)?;
+        let names = Vec::from_iter(sheets.iter().map(|(name, _)| crate::error::quoted(name))).join(", ");
+        sheets.retain(|(name, text)| named.map_or(!text.is_empty(), |named| named == name));
+        if sheets.is_empty() {
+            let reason = named.map_or("it is empty".into(), |named| {
+                format!("it has no sheet `{named}`; its sheets are {names}")
+            });
+            return Err(Error::in_file(&self.name, reason));
+        }
+        let sheet = |(name, text): (String, Vec<u8>)| Self {
+            name: format!("{}#{name}", self.name.display()).into(),
+            storage: Storage::Sheet(text.into()),
+        };
+        Ok(Self {
+            name: self.name.clone(),
+            storage: Storage::Sheets(sheets.into_iter().map(sheet).collect()),
+        })
+    }
+
+    #[cfg(not(feature = "xlsx"))]
+    fn with_sheets_read(&self, _: Option<&str>) -> Result<Self> {
+        Err(Error::in_file(&self.name, "reading a workbook needs the feature `xlsx` of rl-io"))
+    }
+
+    /// Opens a table. Of a workbook's sheets, just one must open.
+    pub(crate) fn only_sheet_that<T>(&self, open: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let Storage::Sheets(sheets) = &self.storage else { return open(self) };
+        match Vec::from_iter(sheets.iter().filter(|sheet| open(sheet).is_ok()))[..] {
+            [] => open(&sheets[0]),
+            [only] => open(only),
+            [first, second, ..] => {
+                Err(Error::Sheets { first: first.name.clone(), second: second.name.clone() })
+            }
+        }
+    }
+
+    pub(crate) fn is_sheet(&self) -> bool {
+        matches!(self.storage, Storage::Sheet(_))
+    }
+
     fn spooled(self) -> Result<Self> {
         let is_pipe = self.name.metadata().is_ok_and(|found| !found.is_file());
-        if !is_pipe || !matches!(self.storage, Storage::File) {
+        if !is_pipe {
             return Ok(self);
         }
         let spool = || {
             let mut text = crate::text::open(&self.name).map_err(io::Error::other)?;
-            let mut copy = NamedTempFile::new()?;
+            let mut copy = tempfile::tempfile()?;
             // An endless device is no table, and must not fill the disk.
             let mut head = Vec::new();
             text.by_ref().take(1 << 16).read_to_end(&mut head)?;
@@ -130,12 +207,18 @@ impl Input {
     }
 
     /// A file's bytes as UTF-8.
-    pub(crate) fn text(&self) -> Result<impl Read + Send + use<>> {
-        let path = if let Storage::Spooled(copy) = &self.storage { copy.path() } else { &self.name };
-        crate::text::open(path)
+    pub(crate) fn text(&self) -> Result<Box<dyn Read + Send>> {
+        Ok(match &self.storage {
+            Storage::Sheet(text) => Box::new(io::Cursor::new(text.clone())),
+            Storage::Spooled(copy) => {
+                copy.clone().rewind().map_err(Error::reading(&self.name))?;
+                Box::new(copy.clone())
+            }
+            _ => Box::new(crate::text::open(&self.name)?),
+        })
     }
 
-    fn is_file_of(&self, extension: &str) -> bool {
+    pub(crate) fn is_file_of(&self, extension: &str) -> bool {
         matches!(self.storage, Storage::File) && has_extension(&self.name, extension)
     }
 
@@ -158,7 +241,7 @@ impl Input {
     /// The table in memory, or `None` if it is to be read from the file.
     pub(crate) fn frame(&self) -> Result<Option<Arc<Frame>>> {
         match &self.storage {
-            Storage::File | Storage::Spooled(_) => Ok(None),
+            Storage::File | Storage::Spooled(_) | Storage::Sheet(_) => Ok(None),
             Storage::Frame(frame) => Ok(Some(frame.clone())),
             _ => Err(Error::in_file(&self.name, "it must be a table with named columns, not arrays")),
         }
@@ -183,7 +266,15 @@ fn parquet_parts(folder: &Path) -> Result<Vec<Input>> {
 
 impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
-        Self { name: path, storage: Storage::File }
+        if has_extension(&path, "xlsx") {
+            return Self { name: path, storage: Storage::Workbook(None) };
+        }
+        let text = path.to_str().unwrap_or_default();
+        let mut halves = text.match_indices('#').map(|(place, _)| (&text[..place], &text[place + 1..]));
+        match halves.find(|(file, _)| has_extension(file.as_ref(), "xlsx")).filter(|_| !path.exists()) {
+            Some((file, sheet)) => Self { name: file.into(), storage: Storage::Workbook(Some(sheet.into())) },
+            None => Self { name: path, storage: Storage::File },
+        }
     }
 }
 

@@ -8,89 +8,115 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::LetterCase;
 use crate::error::quoted;
+use crate::table::spellings::{BLANK, FIRST_TEXT, Spellings, small_number};
 
-/// Whole numbers below this are looked up by position, which is quicker than hashing.
-const SMALL: usize = 1 << 24;
-
-/// Numbers the labels of one file as they first appear.
-#[derive(Default)]
-pub(crate) struct Interner {
-    pub names: Vec<String>,
-    /// One more than the number of each small whole label; 0 if it has not appeared.
-    small: Vec<u32>,
-    /// By each spelling met, and by each key.
-    spellings: HashMap<Box<[u8]>, u32>,
+/// Numbers the labels of one table as they first appear. Several spellings may be one label.
+pub(crate) struct Interner<'a> {
+    spellings: &'a Spellings,
+    /// The code of each label's first spelling.
+    firsts: Vec<u32>,
+    /// By code, one more than its label's number, or 0: for the codes of small numbers, and for those of texts.
+    numbers: [Vec<u32>; 2],
+    /// The labels whose key the table never spells.
+    other_keys: HashMap<String, u32>,
     lower_case: HashMap<String, u32>,
     letter_case: Option<LetterCase>,
     decimal_commas: bool,
 }
 
-impl Interner {
-    pub fn new(letter_case: Option<LetterCase>, decimal_commas: bool) -> Self {
-        Self { letter_case, decimal_commas, ..Self::default() }
+impl<'a> Interner<'a> {
+    pub fn new(spellings: &'a Spellings, letter_case: Option<LetterCase>, decimal_commas: bool) -> Self {
+        Self {
+            spellings,
+            firsts: Vec::new(),
+            numbers: Default::default(),
+            other_keys: HashMap::default(),
+            lower_case: HashMap::default(),
+            letter_case,
+            decimal_commas,
+        }
     }
 
-    /// The number of a label. The error completes the sentence "this cell …".
+    pub fn len(&self) -> usize {
+        self.firsts.len()
+    }
+
+    pub fn name(&self, number: usize) -> String {
+        unescaped(&String::from_utf8_lossy(&self.spellings.text(self.firsts[number]))).into()
+    }
+
+    /// The number of the label that a code spells. The error completes the sentence "this cell …".
     #[inline(always)]
-    pub fn intern(&mut self, cell: &[u8]) -> Result<usize, String> {
-        match self.known(cell) {
+    pub fn intern(&mut self, code: u32) -> Result<u32, String> {
+        match self.known(code) {
             Some(number) => Ok(number),
-            None => self.admit(cell),
+            None => self.admit(code),
         }
     }
 
     #[inline(always)]
-    fn known(&self, cell: &[u8]) -> Option<usize> {
-        match small_number(cell) {
-            Some(value) => (*self.small.get(value)? as usize).checked_sub(1),
-            None => self.spellings.get(cell).map(|&number| number as usize),
-        }
+    pub fn known(&self, code: u32) -> Option<u32> {
+        let (list, place) = slot(code);
+        self.numbers[list].get(place)?.checked_sub(1)
     }
 
     #[inline(never)]
-    fn admit(&mut self, cell: &[u8]) -> Result<usize, String> {
-        let name = unescaped(str::from_utf8(cell).map_err(|_| "is not UTF-8; save the file as CSV UTF-8")?);
+    fn admit(&mut self, code: u32) -> Result<u32, String> {
+        if code < FIRST_TEXT {
+            self.remember(code, self.len() as u32);
+            self.firsts.push(code);
+            return Ok(self.len() as u32 - 1);
+        } else if code == BLANK {
+            return Err("is blank".into());
+        }
+        let cell = self.spellings.text(code);
+        let name = unescaped(str::from_utf8(&cell).map_err(|_| "is not UTF-8; save the file as CSV UTF-8")?);
         let composed = composed(name);
         let key = key(&composed, self.decimal_commas);
+        let written = escaped(key);
+        let key_code =
+            if *written.as_bytes() == *cell { Some(code) } else { self.spellings.find(written.as_bytes()) };
+        let same = key_code.map_or_else(|| self.other_keys.get(key).copied(), |code| self.known(code));
         let has_case = self.letter_case != Some(LetterCase::Keep) && key.chars().any(char::is_alphabetic);
         let twin = has_case.then(|| self.lower_case.get(&key.to_lowercase())).flatten();
-        let number = match (self.known(escaped(key).as_bytes()), twin, self.letter_case) {
-            (Some(number), ..) => number,
-            (None, Some(&twin), Some(_)) => twin as usize,
+        let number = match (same, twin, self.letter_case) {
+            (Some(number), ..) | (None, Some(&number), Some(_)) => number,
             (None, Some(&twin), None) => {
-                let twin = quoted(&self.names[twin as usize]);
+                let twin = quoted(self.name(twin as usize));
                 return Err(format!(
                     "differs from {twin} only in letter case; pass --case keep if they are two, or --case ignore"
                 ));
             }
             (None, None, _) => {
                 if has_case {
-                    self.lower_case.insert(key.to_lowercase(), self.names.len() as u32);
+                    self.lower_case.insert(key.to_lowercase(), self.len() as u32);
                 }
-                self.names.push(name.into());
-                self.names.len() - 1
+                self.firsts.push(code);
+                self.len() as u32 - 1
             }
         };
-        self.remember(cell, number);
-        self.remember(escaped(key).as_bytes(), number);
+        self.remember(code, number);
+        match key_code {
+            Some(code) => self.remember(code, number),
+            None => _ = self.other_keys.insert(key.into(), number),
+        }
         Ok(number)
     }
 
-    fn remember(&mut self, spelling: &[u8], number: usize) {
-        let Some(value) = small_number(spelling) else {
-            self.spellings.insert(spelling.into(), number as u32);
-            return;
-        };
-        if self.small.len() <= value {
-            self.small.resize(value + 1, 0);
+    fn remember(&mut self, code: u32, number: u32) {
+        let (list, place) = slot(code);
+        let numbers = &mut self.numbers[list];
+        if numbers.len() <= place {
+            numbers.resize(place + 1, 0);
         }
-        self.small[value] = number as u32 + 1;
+        numbers[place] = number + 1;
     }
 
     /// Puts the labels in their final order: by value if all are numbers, and otherwise by `rank`.
     /// Returns them, and the new number of each old one.
     pub fn finish(self, rank: impl Fn(usize) -> usize) -> (Labels, Vec<u32>) {
-        let Self { mut names, decimal_commas, .. } = self;
+        let mut names = Vec::from_iter((0..self.len()).map(|number| self.name(number)));
+        let decimal_commas = self.decimal_commas;
         // `3.0` is how a data frame spells `3` in a column with a blank.
         if names.iter().all(|name| key(name, decimal_commas).parse::<i128>().is_ok()) {
             names.iter_mut().for_each(|name| name.truncate(key(name, decimal_commas).len()));
@@ -103,10 +129,20 @@ impl Interner {
         }
         let mut renumbering = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&old, new)| renumbering[old] = new);
-        if order.iter().enumerate().all(|(new, &old)| small_number(names[old].as_bytes()) == Some(new)) {
+        if order.iter().enumerate().all(|(new, &old)| small_number(names[old].as_bytes()) == Some(new as u32))
+        {
             return (Labels::Numbered, renumbering);
         }
         (Labels::Named(order.into_iter().map(|old| std::mem::take(&mut names[old])).collect()), renumbering)
+    }
+}
+
+/// Which of an interner's lists has a code, and where.
+#[inline(always)]
+fn slot(code: u32) -> (usize, usize) {
+    match code.checked_sub(FIRST_TEXT) {
+        Some(place) => (1, place as usize),
+        None => (0, code as usize),
     }
 }
 
@@ -189,18 +225,6 @@ impl Directory {
     fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
         if self.ignores_case { composed(name).to_lowercase().into() } else { composed(name) }
     }
-}
-
-/// The value of a small whole number written in the usual way.
-#[inline]
-fn small_number(cell: &[u8]) -> Option<usize> {
-    if !matches!(cell, [b'0'] | [b'1'..=b'9', ..]) || cell.len() > 8 {
-        return None;
-    }
-    let value = cell
-        .iter()
-        .try_fold(0, |value, byte| byte.is_ascii_digit().then(|| 10 * value + usize::from(byte - b'0')));
-    value.filter(|&value| value < SMALL)
 }
 
 /// A name as it looks. An accent may be typed as part of its letter or after it, there are many kinds of space, and

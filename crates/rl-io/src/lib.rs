@@ -16,6 +16,7 @@
 mod arrays;
 mod error;
 mod input;
+mod json;
 mod labels;
 mod log;
 mod matrices;
@@ -38,6 +39,8 @@ pub use memory::{machine_memory, require_memory};
 pub use model::ModelFile;
 pub use npz::{Axes, NpzArrays, model_of_arrays, read_npz};
 pub use output::{check_writable, write_file};
+#[cfg(feature = "arrow")]
+pub use table::ArrowCells;
 pub use table::{Cells, Decimal, Frame, LetterCase, Reader};
 pub use text::{has_extension, read_text};
 pub use values::{Graded, GradedFile};

@@ -5,7 +5,7 @@ use rl_core::Model;
 
 use crate::arrays::as_rows;
 use crate::labels::Directory;
-use crate::table::{Column, OpenTable};
+use crate::table::{Column, Kind, Table};
 use crate::values::find;
 use crate::{Error, Input, Reader, Result};
 
@@ -25,7 +25,7 @@ impl Reader {
     /// Reads a table of `state`, optionally `action`, and a column for each feature; or an `.npy` array of
     /// states × features or states × actions × features. Ends and unavailable pairs may be left out of a table.
     pub fn features(&self, input: impl Into<Input>, model: &Model) -> Result<FeatureFile> {
-        self.read_features(&input.into(), model)
+        self.read_features(&input.into().rereadable()?, model)
     }
 
     fn read_features(&self, input: &Input, model: &Model) -> Result<FeatureFile> {
@@ -48,11 +48,8 @@ impl Reader {
                 )),
             };
         }
-        let mut table = OpenTable::open(
-            input,
-            &[Column::new("state", &["s"]), Column::new("action", &[]).optional()],
-            self,
-        )?;
+        let mut table =
+            Table::open(input, &[Column::new("state", &["s"]), Column::new("action", &[]).optional()], self)?;
         let columns = table.adopt(&table.other_headings());
         let per_state = if table.has(ACTION) { actions } else { 1 };
         if columns.is_empty() {
@@ -62,19 +59,21 @@ impl Reader {
         let action_names = Directory::new(model.action_labels(), actions, self.letter_case).or_by_place();
         let mut features = Array2::zeros((states * per_state, columns.len()));
         let mut lines = vec![0; features.nrows()];
-        let mut numbers = Vec::new();
-        while table.advance()? {
-            let mut row =
-                per_state * find(&table, STATE, "state", &state_names, model.state_labels(), states)?;
+        let labels = [(STATE, Kind::Labels), (ACTION, Kind::Labels)];
+        let rows =
+            table.read(labels.into_iter().chain(columns.clone().map(|column| (column, Kind::Numbers))))?;
+        for row in 0..rows.len {
+            let mut place =
+                per_state * find(&rows, (STATE, row), "state", &state_names, model.state_labels(), states)?;
             if table.has(ACTION) {
-                row += find(&table, ACTION, "action", &action_names, model.action_labels(), actions)?;
+                place += find(&rows, (ACTION, row), "action", &action_names, model.action_labels(), actions)?;
             }
-            if let line @ 1.. = std::mem::replace(&mut lines[row], table.line()) {
-                return Err(table.error(format_args!("line {line} has already given these features")));
+            if let line @ 1.. = std::mem::replace(&mut lines[place], rows.line(row)) {
+                return Err(rows.error(row, format_args!("line {line} has already given these features")));
             }
-            numbers.clear();
-            table.finite_numbers(columns.clone(), &mut numbers)?;
-            features.row_mut(row).assign(&ndarray::aview1(&numbers));
+            for (feature, column) in features.row_mut(place).iter_mut().zip(columns.clone()) {
+                *feature = rows.finite_number(column, row)?;
+            }
         }
         let lacks_rows = |&state: &usize| {
             let mut rows =
@@ -99,7 +98,7 @@ impl Reader {
         width: usize,
         names: &[String],
     ) -> Result<Array2<f64>> {
-        let input = &input.into();
+        let input = &input.into().rereadable()?;
         let path = input.name();
         let array = if let Some(array) = input.array()? {
             array
@@ -124,22 +123,18 @@ impl Reader {
     }
 
     fn table_of_numbers(&self, input: &Input, names: &[String]) -> Result<Array2<f64>> {
-        let (mut table, columns) = if names.is_empty() {
-            let mut table = OpenTable::of_numbers(input, self)?;
+        let (table, columns) = if names.is_empty() {
+            let mut table = Table::of_numbers(input, self)?;
             let columns = table.adopt(&table.other_headings());
             (table, columns)
         } else {
             (
-                OpenTable::open(input, &Vec::from_iter(names.iter().map(|name| Column::named(name))), self)?,
+                Table::open(input, &Vec::from_iter(names.iter().map(|name| Column::named(name))), self)?,
                 0..names.len(),
             )
         };
-        let mut numbers = Vec::new();
-        let mut rows = 0;
-        while table.advance()? {
-            table.finite_numbers(columns.clone(), &mut numbers)?;
-            rows += 1;
-        }
-        Ok(Array2::from_shape_vec((rows, columns.len()), numbers).expect("each row has every column"))
+        let rows = table.read(columns.clone().map(|column| (column, Kind::Numbers)))?;
+        let numbers = rows.side_by_side(columns.clone(), |_| false)?;
+        Ok(Array2::from_shape_vec((rows.len, columns.len()), numbers).expect("each row has every column"))
     }
 }

@@ -2,21 +2,30 @@
 
 use std::sync::LazyLock;
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use crate::{Error, Result};
 
 /// Smaller requests are not checked.
 const SMALL: f64 = 1e8;
 
-/// The bytes of memory and swap that the machine has, or its container if that has less.
+/// The bytes of memory and swap that the machine has; or fewer, if the cgroup of this process has a limit, as a
+/// container or a Slurm job does.
 pub fn machine_memory() -> u64 {
     static BYTES: LazyLock<u64> = LazyLock::new(|| {
         let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
-        System::new_with_specifics(wanted).map_or(u64::MAX, |system| {
-            system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-                + system.total_swap()
-        })
+        let (Ok(mut system), Ok(own)) = (System::new_with_specifics(wanted), sysinfo::get_current_pid())
+        else {
+            return u64::MAX;
+        };
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[own]),
+            false,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
+        let limits = [system.process(own).and_then(Process::cgroup_limits), system.cgroup_limits()];
+        limits.into_iter().flatten().map(|limits| limits.total_memory).fold(system.total_memory(), u64::min)
+            + system.total_swap()
     });
     *BYTES
 }

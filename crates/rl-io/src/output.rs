@@ -2,11 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use atomic_write_file::AtomicWriteFile;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
 
 use crate::text::has_extension;
 use crate::{Error, Result};
@@ -21,11 +21,7 @@ pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
         fill(&mut packed).and_then(|()| packed.try_finish())
     };
     let written = stage(path).and_then(|staged| match staged {
-        Some((mut draft, destination)) => {
-            encode(draft.as_file_mut())?;
-            draft.as_file().sync_all()?;
-            draft.persist(destination).map(drop).map_err(|failure| failure.error)
-        }
+        Some(mut draft) => encode(draft.as_file_mut()).and_then(|()| draft.commit()),
         None => encode(&mut File::options().append(true).open(path)?),
     });
     written.map_err(|cause| Error::Write { path: path.into(), cause })
@@ -36,8 +32,9 @@ pub fn check_writable(path: &Path) -> Result<()> {
     stage(path).map(drop).map_err(|cause| Error::Write { path: path.into(), cause })
 }
 
-/// A draft beside the destination, and the destination; `None` for a pipe or a device, which cannot be replaced.
-fn stage(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+/// A draft of the file; `None` for a pipe or a device, which cannot be replaced. On Linux a draft has no name until it
+/// is complete, so a program that is stopped leaves none.
+fn stage(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
     let existing = fs::metadata(path).ok();
     match &existing {
         None if path.to_string_lossy().ends_with(std::path::is_separator) => {
@@ -50,12 +47,5 @@ fn stage(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
         _ => {}
     }
     // Follow a link, so that the file behind it is what gets replaced.
-    let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = destination.parent().unwrap_or(&destination);
-    let draft =
-        tempfile::Builder::new().prefix(".qstar-").make_in(folder, |draft| File::create_new(draft))?;
-    if let Some(found) = existing {
-        draft.as_file().set_permissions(found.permissions())?;
-    }
-    Ok(Some((draft, destination)))
+    AtomicWriteFile::open(fs::canonicalize(path).or_else(|_| std::path::absolute(path))?).map(Some)
 }

@@ -4,7 +4,7 @@ use rl_core::{Labels, Model, PolicyTable, QTable};
 
 use crate::error::quoted;
 use crate::labels::Directory;
-use crate::table::{Column, OpenTable};
+use crate::table::{Column, Kind, Rows, Table};
 use crate::{Error, Input, Reader, Result};
 
 const PAIR_COLUMNS: [Column; 4] =
@@ -40,9 +40,9 @@ pub struct GradedFile {
 impl Reader {
     /// Reads `state, action, q` as a Q table, or `state, action` and optionally `probability` as a policy.
     ///
-    /// Either may instead have a row for each state and a column for each action, as a table or an `.npy` array.
+    /// Either may instead have a row for each state and a column for each action, as a table, an `.npy` array or JSON.
     pub fn q_table_or_policy(&self, input: impl Into<Input>, model: &Model) -> Result<GradedFile> {
-        self.read_q_table_or_policy(&input.into(), model)
+        self.read_q_table_or_policy(&input.into().rereadable()?, model)
     }
 
     fn read_q_table_or_policy(&self, input: &Input, model: &Model) -> Result<GradedFile> {
@@ -54,7 +54,10 @@ impl Reader {
                 is_wide: true,
             });
         }
-        let (mut table, sets) = match OpenTable::open(input, &PAIR_COLUMNS, self) {
+        if input.is_file_of("json") {
+            return self.json_table(path, model);
+        }
+        let (table, sets) = match Table::open(input, &PAIR_COLUMNS, self) {
             Err(Error::File { reason, .. } | Error::Columns { reason, .. }) => {
                 let advice = "a Q table has a row of state, action, q for each pair, or a column for each of the problem's actions";
                 let refusal = || Err(Error::in_file(path, format_args!("{reason}; {advice}")));
@@ -82,31 +85,32 @@ impl Reader {
         let actions = Directory::new(model.action_labels(), model.actions(), self.letter_case).or_by_place();
         let mut values = vec![f64::NAN; sets.pairs()];
         let mut lines = vec![0; sets.pairs()];
-        let mut rows = 0;
+        let kinds = [Kind::Labels, Kind::Labels, Kind::NumbersOrMissing, Kind::Numbers];
+        let rows = table.read(kinds.into_iter().enumerate())?;
         let mut unused_rows = 0;
-        while table.advance()? {
-            rows += 1;
-            let state = find(&table, STATE, "state", &states, model.state_labels(), model.states())?;
+        for row in 0..rows.len {
+            let state = find(&rows, (STATE, row), "state", &states, model.state_labels(), model.states())?;
             if sets.pairs_of(state).is_empty() {
                 unused_rows += 1;
                 continue;
             }
-            let action = find(&table, ACTION, "action", &actions, model.action_labels(), model.actions())?;
+            let action =
+                find(&rows, (ACTION, row), "action", &actions, model.action_labels(), model.actions())?;
             let pair = sets.pair(state, action);
             let value = match (table.has(Q), table.has(PROBABILITY)) {
                 (true, _) if pair.is_none() => 0.0,
-                (true, _) => table.number(Q)?,
-                (_, true) => table.number(PROBABILITY)?,
+                (true, _) => {
+                    rows.number(Q, row).map_err(|_| rows.error(row, "its q is blank, or is not a number"))?
+                }
+                (_, true) => rows.number(PROBABILITY, row)?,
                 _ => 1.0,
             };
-            let state_name = model.state_labels().get(state);
-            let action_name = model.action_labels().get(action);
+            let state_name = model.state_labels().short(state);
+            let action_name = model.action_labels().short(action);
             let Some(pair) = pair else {
                 if value != 0.0 {
-                    return Err(table.error(rl_core::Error::Unavailable {
-                        state: state_name.into(),
-                        action: action_name.into(),
-                    }));
+                    return Err(rows
+                        .error(row, rl_core::Error::Unavailable { state: state_name, action: action_name }));
                 }
                 unused_rows += 1;
                 continue;
@@ -119,18 +123,19 @@ impl Reader {
                 Some(line) if is_plain => {
                     let advice = "a policy has one row for each state, or a probability column, and a Q table has a q column";
                     return Err(
-                        table.error(format_args!("state {state_name} is also on line {line}; {advice}"))
+                        rows.error(row, format_args!("state {state_name} is also on line {line}; {advice}"))
                     );
                 }
                 Some(line) => {
-                    return Err(table.error(format_args!(
-                        "state {state_name}, action {action_name} is also on line {line}"
-                    )));
+                    return Err(rows.error(
+                        row,
+                        format_args!("state {state_name}, action {action_name} is also on line {line}"),
+                    ));
                 }
-                None => (values[pair], lines[pair]) = (value, table.line()),
+                None => (values[pair], lines[pair]) = (value, rows.line(row)),
             }
         }
-        if rows == 0 {
+        if rows.len == 0 {
             return Err(Error::in_file(path, "it has a header and no rows"));
         }
         let table = if table.has(Q) {
@@ -144,16 +149,17 @@ impl Reader {
 
     /// Reads `state, probability`, and returns the model with that start.
     pub fn start(&self, input: impl Into<Input>, model: &Model) -> Result<Model> {
-        self.read_start(&input.into(), model)
+        self.read_start(&input.into().rereadable()?, model)
     }
 
     fn read_start(&self, input: &Input, model: &Model) -> Result<Model> {
-        let mut table = OpenTable::open(input, &START_COLUMNS, self)?;
+        let rows = Table::open(input, &START_COLUMNS, self)?
+            .read([(STATE, Kind::Labels), (START_PROBABILITY, Kind::Numbers)])?;
         let states = Directory::new(model.state_labels(), model.states(), self.letter_case);
         let mut start = Vec::new();
-        while table.advance()? {
-            let state = find(&table, STATE, "state", &states, model.state_labels(), model.states())?;
-            start.push((state, table.number(START_PROBABILITY)?));
+        for row in 0..rows.len {
+            let state = find(&rows, (STATE, row), "state", &states, model.state_labels(), model.states())?;
+            start.push((state, rows.number(START_PROBABILITY, row)?));
         }
         model.with_start(start).map_err(Error::in_content(input.name()))
     }
@@ -166,19 +172,22 @@ impl Reader {
 }
 
 pub(crate) fn find(
-    table: &OpenTable,
-    column: usize,
+    rows: &Rows,
+    (column, row): (usize, usize),
     kind: &str,
     directory: &Directory,
     labels: &Labels,
     count: usize,
 ) -> Result<usize> {
-    let cell = table.filled(column)?;
-    directory.find(cell, table.has_decimal_commas()).ok_or_else(|| {
-        table.error(format_args!(
-            "the problem has no {kind} {}; its {kind}s are {}",
-            quoted(cell),
-            labels.list(0..count)
-        ))
+    let cell = rows.text(column, row)?;
+    directory.find(&cell, rows.has_decimal_commas).ok_or_else(|| {
+        rows.error(
+            row,
+            format_args!(
+                "the problem has no {kind} {}; its {kind}s are {}",
+                quoted(&cell),
+                labels.list(0..count)
+            ),
+        )
     })
 }

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayD};
 use rl_core::{Model, PolicyTable, QTable};
 
 use crate::labels::Directory;
-use crate::table::{Column, OpenTable};
+use crate::table::{Column, Kind, Table, simplified};
 use crate::values::find;
 use crate::{Error, Graded, Input, Reader, Result};
 
@@ -39,16 +39,12 @@ impl Reader {
         let labels = model.action_labels();
         let headed = |heading: &dyn Fn(usize) -> String| {
             let columns = actions.clone().map(|action| Column::named(&heading(action)));
-            OpenTable::open(
-                input,
-                &Vec::from_iter([Column::STATE.optional()].into_iter().chain(columns)),
-                self,
-            )
-            .ok()
+            Table::open(input, &Vec::from_iter([Column::STATE.optional()].into_iter().chain(columns)), self)
+                .ok()
         };
         let bare = || {
-            let mut table = OpenTable::of_numbers(input, self).ok()?;
-            let headings = Vec::from_iter(actions.clone().map(OpenTable::unnamed));
+            let mut table = Table::of_numbers(input, self).ok()?;
+            let headings = Vec::from_iter(actions.clone().map(Table::unnamed));
             (table.other_headings() == headings)
                 .then(|| table.adopt(&[&[String::new()], &headings[..]].concat()))?;
             Some(table)
@@ -65,14 +61,53 @@ impl Reader {
         });
         let mut readings = (labelled.chain(std::iter::once_with(bare).flatten()))
             .filter(|table| table.other_headings().iter().all(|heading| heading == RESAVED_INDEX))
+            .chain(std::iter::once_with(|| self.under_any_headings(input, model)).flatten())
             .map(|table| self.rows(table, path, model));
         // A row such as `0,1` can pass for a header, so the first reading that has every state wins.
         let values = readings.next()?.or_else(|error| readings.find_map(Result::ok).ok_or(error));
         Some(values.and_then(|values| graded(path, model, values)))
     }
 
+    /// A table with just a column for each action, after any column of states. They are in the model's order, unless
+    /// their headings say otherwise.
+    fn under_any_headings(&self, input: &Input, model: &Model) -> Option<Table> {
+        let mut table = Table::under_first_record(input, model.actions(), self).ok()?;
+        let mut headings = table.other_headings();
+        let state = if headings.len() == model.actions() + 1 { headings.remove(0) } else { String::new() };
+        let is_number = |heading: &String| heading.parse::<f64>().is_ok_and(|number| number.fract() != 0.0);
+        if headings.len() != model.actions() || headings.iter().any(is_number) {
+            return None;
+        }
+        let labels =
+            (0..model.actions()).map(|action| simplified(model.action_labels().get(action).as_bytes()));
+        let labels = Vec::from_iter(labels);
+        // `U`, `move_up` and `Q up` all name `up`.
+        let action_of = |heading: &String| {
+            let heading = simplified(heading.as_bytes());
+            let is_named = |&action: &usize| {
+                let label = &labels[action];
+                label.contains(char::is_alphabetic)
+                    && (label.starts_with(&heading) || heading.ends_with(label) || heading.starts_with(label))
+            };
+            match Vec::from_iter((0..labels.len()).filter(is_named))[..] {
+                [only] => Some(only),
+                _ => None,
+            }
+        };
+        let named = Vec::from_iter(headings.iter().map(action_of));
+        let heading_of = |action| {
+            named.iter().position(|&named| named == Some(action)).map(|place| headings[place].clone())
+        };
+        let is_in_order =
+            named.iter().enumerate().all(|(place, named)| named.is_none_or(|action| action == place));
+        let by_name: Option<Vec<_>> = (0..labels.len()).map(heading_of).collect();
+        let headings = by_name.or(is_in_order.then_some(headings))?;
+        table.adopt(&[&[state], &headings[..]].concat());
+        Some(table)
+    }
+
     /// The table's first column is the state, which it may lack, and the others are the actions.
-    fn rows(&self, mut table: OpenTable, path: &Path, model: &Model) -> Result<Array2<f64>> {
+    fn rows(&self, mut table: Table, path: &Path, model: &Model) -> Result<Array2<f64>> {
         let states = model.states();
         let actions = model.actions();
         // A data frame writes its index under no heading.
@@ -82,23 +117,20 @@ impl Reader {
         let names = Directory::new(model.state_labels(), states, self.letter_case).or_by_place();
         let mut values = Array2::from_elem((states, actions), f64::NAN);
         let mut lines = vec![0; states];
-        let mut rows = 0;
-        while table.advance()? {
+        let numbers = (1..=actions).map(|column| (column, Kind::NumbersOrMissing));
+        let rows = table.read(numbers.chain([(STATE, Kind::Labels)]))?;
+        for row in 0..rows.len {
             let state = match table.has(STATE) {
-                true => find(&table, STATE, "state", &names, model.state_labels(), states)?,
-                false => rows,
+                true => find(&rows, (STATE, row), "state", &names, model.state_labels(), states)?,
+                false => row,
             };
-            rows += 1;
             let Some(line) = lines.get_mut(state) else { continue };
-            if let line @ 1.. = std::mem::replace(line, table.line()) {
-                return Err(table.error(format_args!("its state is also on line {line}")));
+            if let line @ 1.. = std::mem::replace(line, rows.line(row)) {
+                return Err(rows.error(row, format_args!("its state is also on line {line}")));
             }
-            for (column, action) in (1..).zip(0..actions) {
-                if !table.cell(column).is_empty() && !table.cell(column).eq_ignore_ascii_case(b"nan") {
-                    values[(state, action)] = table.number(column)?;
-                }
-            }
+            (0..actions).for_each(|action| values[(state, action)] = rows.columns[1 + action].numbers[row]);
         }
+        let rows = rows.len;
         if rows == states || rows > 0 && table.has(STATE) {
             return Ok(values);
         }
@@ -118,7 +150,7 @@ fn policy_of_actions(path: &Path, model: &Model, actions: &ArrayD<f64>) -> Resul
     let sets = model.action_sets();
     let pair = |(state, &action): (usize, &f64)| {
         sets.pair(state, action as usize).filter(|_| action.fract() == 0.0).ok_or_else(|| {
-            let state = model.state_labels().get(state);
+            let state = model.state_labels().short(state);
             Error::in_file(
                 path,
                 format_args!("it has {action} for state {state}, which is not one of its actions"),

@@ -370,3 +370,66 @@ fn a_rare_near_twin_of_a_common_label_is_a_question() {
         assert!(read(&log(rare, 20)).contains(rare));
     }
 }
+
+fn disorder(text: &str) -> Option<&'static str> {
+    read_with(text, &LogColumns::default()).unwrap().disorder
+}
+
+/// The rows of episodes that start in state 0, and climb or stay until they end in one of the later states.
+fn climbs(states: usize, stays: f64) -> Vec<String> {
+    let mut rng = rl_core::Stream::new(0);
+    let mut state = 0;
+    let row = |_| {
+        let next = state + usize::from(rng.below(100) as f64 >= 100.0 * stays);
+        let row = format!("{state},a,1,{next},{}\n", u8::from(next == states));
+        state = next % states;
+        row
+    };
+    (0..3000).map(row).collect()
+}
+
+#[test]
+fn shuffled_or_missing_rows_do_not_show_starts() {
+    let text = |rows: &[String]| format!("s,a,r,sp,terminated\n{}", rows.concat());
+    // With two states, half of all rows follow on by chance.
+    let mut rows = climbs(2, 0.9);
+    assert_eq!(disorder(&text(&rows)), None);
+    let mut rng = rl_core::Stream::new(1);
+    (1..rows.len()).for_each(|row| rows.swap(row, rng.below(row + 1)));
+    assert!(disorder(&text(&rows)).is_some_and(|reason| reason.contains("shuffled")));
+
+    let mut rows = climbs(10, 0.0);
+    rows.retain(|_| rng.below(10) > 0);
+    assert!(disorder(&text(&rows)).is_some_and(|reason| reason.contains("missing")));
+    // Episodes that are cut without a flag start again where all others do.
+    let cut = climbs(10, 0.0).chunks(20).flat_map(|rows| &rows[..15]).cloned().collect::<Vec<_>>();
+    assert_eq!(disorder(&text(&cut)), None);
+}
+
+#[test]
+fn other_libraries_names_are_known() {
+    let d3rlpy = "observations,actions,rewards,terminals,episode_terminals\n1,a,0,0,0\n2,a,1,1,1\n1,b,2,0,1\n2,b,3,1,1\n";
+    assert_eq!(read(d3rlpy), "1 a 0 2, 2 a 1. 1 b 2 ?; 2 b 3.");
+    let rllib = "eps_id,t,obs,actions,rewards,new_obs,terminateds,truncateds,action_prob\n7,0,1,a,0,2,False,False,0.5\n7,1,2,a,1,3,True,False,1\n";
+    assert_eq!(read(rllib), "1 a 0 2, 2 a 1.");
+    let bandit = ",timestamp,item_id,position,click,propensity_score,user_feature_0\n0,2019-11-24 00:00:17+00:00,14,3,0,0.0125,81ce\n1,2019-11-24 00:00:19+00:00,27,1,1,0.0125,cef3\n";
+    let columns = LogColumns { state: vec!["user_feature_0".into()], ..LogColumns::default() };
+    assert_eq!(story(read_with(bandit, &columns).unwrap()), "81ce 14 0. cef3 27 1.");
+    assert!(refusal("state,item_id,click\n1,14,0\n").contains("no action"));
+}
+
+#[cfg(feature = "xlsx")]
+#[test]
+fn a_workbook_reads_as_its_table_does() {
+    // openpyxl wrote it: notes, a log under a title with typed dates and flags, and two models.
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/book.xlsx");
+    let log = Reader::default().log(&format!("{path}#Log"), &LogColumns::default()).unwrap();
+    assert_eq!(story(log), "new run 1.234 worn, worn mend -1200.5.");
+    assert_eq!(
+        Reader::default().model(&format!("{path}#Plan B")).unwrap().model.dynamics().mean_rewards,
+        [7.0]
+    );
+    for (name, hint) in [("", "book.xlsx#Plan A and "), ("#Plan C", "its sheets are `Notes`, `Log`")] {
+        assert!(Reader::default().model(&format!("{path}{name}")).unwrap_err().to_string().contains(hint));
+    }
+}

@@ -1,7 +1,9 @@
 //! One random log, written in many ways, reads the same or asks. It never reads as another.
 
 use rl_core::{Ending, Stream};
-use rl_io::{Content, LogColumns, Reader};
+use std::path::Path;
+
+use rl_io::{Cells, Content, Data, Frame, Input, LogColumns, Reader};
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -111,6 +113,74 @@ fn written(log: &[Step], rng: &mut Stream) -> (String, bool) {
     (Vec::from_iter(lines).join(pick(&["\n", "\r\n"], rng)), is_explicit)
 }
 
+/// The same table as a file, two files, a gzipped file, a frame or Parquet.
+fn stored(text: &str, folder: &Path, rng: &mut Stream) -> Input {
+    let file = |name: &str, text: &str| {
+        rl_io::write_file(&folder.join(name), |file| file.write_all(text.as_bytes())).unwrap();
+        Input::from(folder.join(name))
+    };
+    let lines = Vec::from_iter(text.lines());
+    let rows = Vec::from_iter(lines.iter().map(|line| Vec::from_iter(line.split([',', ';', '\t']))));
+    let column = |place: usize| {
+        let cells = || rows[1..].iter().map(|row| row[place]);
+        let texts =
+            || Cells::Texts((0..rows.len() as i64 - 1).collect(), cells().map(String::from).collect());
+        let numbers = || {
+            cells()
+                .map(|cell| if cell.is_empty() { Ok(f64::NAN) } else { cell.parse() })
+                .collect::<Result<_, _>>()
+        };
+        let integers = cells().map(str::parse).collect::<Result<_, _>>().map(Cells::Integers);
+        (
+            rows[0][place].to_string(),
+            integers.or_else(|_| numbers().map(Cells::Numbers)).unwrap_or_else(|_| texts()),
+        )
+    };
+    let frame = Frame { columns: (0..rows[0].len()).map(column).collect() };
+    match rng.below(5) {
+        0 => file("log.csv.gz", text),
+        1 => {
+            let (first, second) = lines.split_at(2 + rng.below(lines.len() - 2));
+            file("first.csv", &first.join("\n"))
+                .followed_by([file("second.csv", &[&lines[..1], second].concat().join("\n"))])
+        }
+        2 => Input::in_memory("the frame", Data::Frame(frame)),
+        #[cfg(feature = "parquet")]
+        3 => as_parquet(frame, &folder.join("log.parquet")),
+        _ => file("log.csv", text),
+    }
+}
+
+#[cfg(feature = "parquet")]
+fn as_parquet(frame: Frame, path: &Path) -> Input {
+    use std::sync::Arc;
+
+    use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+
+    let array = |cells| -> ArrayRef {
+        match cells {
+            Cells::Integers(numbers) => Arc::new(Int64Array::from(numbers)),
+            Cells::Numbers(numbers) => Arc::new(Float64Array::from_iter(
+                numbers.into_iter().map(|number| Some(number).filter(|number| !number.is_nan())),
+            )),
+            Cells::Texts(_, texts) => Arc::new(StringArray::from(texts)),
+            _ => unreachable!(),
+        }
+    };
+    let batch =
+        RecordBatch::try_from_iter(frame.columns.into_iter().map(|(name, cells)| (name, array(cells))))
+            .unwrap();
+    let mut writer =
+        parquet::arrow::ArrowWriter::try_new(std::fs::File::create(path).unwrap(), batch.schema(), None)
+            .unwrap();
+    for first in (0..batch.num_rows()).step_by(17) {
+        writer.write(&batch.slice(first, 17.min(batch.num_rows() - first))).unwrap();
+        writer.flush().unwrap();
+    }
+    writer.close().unwrap();
+    path.into()
+}
+
 /// Each episode as text, in an order that does not depend on the file's.
 fn episodes(steps: impl Iterator<Item = ([String; 3], f64, Option<Ending>)>) -> Vec<String> {
     let text =
@@ -123,14 +193,14 @@ fn episodes(steps: impl Iterator<Item = ([String; 3], f64, Option<Ending>)>) -> 
 #[test]
 fn a_log_reads_the_same_however_it_is_written_or_asks() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("log.csv");
+
     let mut questions = 0;
     for case in 0..300 {
         let rng = &mut Stream::new(case);
         let log = random_log(rng);
         let (text, is_explicit) = written(&log, rng);
-        std::fs::write(&path, text).unwrap();
-        let read = match Reader::default().log(&path, &LogColumns::default()).map(|file| file.content) {
+        let input = stored(&text, folder.path(), rng);
+        let read = match Reader::default().log(input, &LogColumns::default()).map(|file| file.content) {
             Ok(Content::Labelled(read)) => read,
             Ok(Content::Numeric { .. }) => panic!("case {case} has labels"),
             Err(question) => {

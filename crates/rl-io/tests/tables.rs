@@ -260,3 +260,78 @@ fn a_wide_table_may_have_prefixed_headings_or_a_resaved_index() {
         assert_eq!(q.values(), [1.0, 2.0, 3.0, 4.0]);
     }
 }
+
+#[test]
+fn a_long_table_reads_the_same_wherever_its_blocks_are_cut() {
+    let model = rl_envs::Garnet { states: 1000, actions: 3, branching: 7, seed: 0 }.model().unwrap();
+    let clean = exported(&model);
+    let noted = |note: &dyn Fn(usize) -> &'static str| {
+        String::from_iter(clean.lines().enumerate().map(|(row, line)| format!("{},{line}\n", note(row))))
+    };
+    let notes = ["\"a\nb\"", "5\" pipe", "\"say \"\"a,\n\"\"\"", "", "\"\""];
+    let european = clean.replace(',', ";").replace('.', ",");
+    let variants = [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', "\r\r\n"),
+        european.clone(),
+        noted(&|row| notes[row % notes.len()]),
+        noted(&|row| if row % 5000 == 1 { notes[0] } else { "" }),
+    ];
+    for threads in [1, 3] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        variants
+            .iter()
+            .for_each(|variant| assert!(pool.install(|| read(variant)) == clean, "{:?}", &variant[..200]));
+    }
+
+    // Of two faults, the earlier is reported.
+    let faulty = |text: &str, end: &str| {
+        format!("{text}1,0,1,1,x,0{end}{}1,0,1,1,y,0", text.split_once(end).unwrap().1)
+    };
+    for (text, end, line) in [
+        (&clean, "\n", 21_002),
+        (&variants[0], "\r\n", 21_002),
+        (&variants[1], "\r", 21_002),
+        (&variants[2], "\r\r\n", 21_002),
+    ] {
+        assert!(read(faulty(text, end)).contains(&format!("line {line}: its reward `x`")), "{end:?}");
+    }
+    assert!(
+        read(format!("{european}1;0;1;1;2.5;0")).contains("line 21002: its reward `2.5` has a decimal point")
+    );
+}
+
+#[test]
+fn a_q_table_may_be_json_or_have_any_headings() {
+    let forest = rl_envs::forest(3, rl_core::Probability::new(0.1).unwrap()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let read = |name: &str, text: &str| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        let file = Reader::default().q_table_or_policy(folder.path().join(name), &forest);
+        file.map(|file| file.table).map_err(|error| error.to_string())
+    };
+    for (name, text) in [
+        ("q.json", "[[1.5, 2], [3, 4], [5, 6]]"),
+        ("q.json", r#"{"2": [5, 6], "0": [1.5, 2], "1": {"cut": 4, "wait": 3}}"#),
+        ("q.csv", "first,second\n1.5,2\n3,4\n5,6\n"),
+        ("q.csv", "age;hold;fell\n2;5;6\n0;1,5;2\n1;3;4\n"),
+        ("q.csv", ",C,W\n0,2,1.5\n1,4,3\n2,6,5\n"),
+    ] {
+        assert!(
+            matches!(read(name, text), Ok(Graded::Q(q)) if q.values() == [1.5, 2.0, 3.0, 4.0, 5.0, 6.0]),
+            "{text}"
+        );
+    }
+    assert!(
+        matches!(read("p.json", r#"["wait", 1, 0]"#), Ok(Graded::Policy(policy)) if policy.probabilities() == [1.0, 0.0, 0.0, 1.0, 1.0, 0.0])
+    );
+    for (name, text, hint) in [
+        ("q.csv", "cut,hold\n2,1.5\n4,3\n6,5\n", "a column for each of the problem's actions"),
+        ("q.json", "[[1, 2, 3], [4, 5, 6]]", "it lists 2 states, and the problem has 3"),
+        ("q.json", r#"{"7": [1, 2]}"#, "q.json: the problem has no state `7`"),
+        ("q.pkl", "", "pd.read_pickle"),
+    ] {
+        assert!(read(name, text).unwrap_err().contains(hint), "{text}");
+    }
+}

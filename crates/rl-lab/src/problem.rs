@@ -212,7 +212,7 @@ impl ProblemOptions {
         let model = objective.signed(model);
         let label = |state| model.state_labels().get(state).into_owned();
         let start = match (model.has_own_start(), &*model.start()) {
-            (_, &[(state, _)]) => format!("state {}", label(state)),
+            (_, &[(state, _)]) => format!("state {}", model.state_labels().short(state)),
             (true, start) => format!("a distribution over {} states", start.len()),
             (false, _) => "any state that is not an end".into(),
         };

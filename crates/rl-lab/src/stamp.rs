@@ -17,6 +17,10 @@ impl Stamp {
         Self { format: format.into(), version }
     }
 
+    pub fn is_readable_as(&self, (format, version): (&str, u32)) -> bool {
+        self.format == format && self.version <= version
+    }
+
     /// Reads a file that has this stamp, or an earlier version. `kind` completes the sentence "it is not …".
     pub fn read<T: DeserializeOwned>(path: &Path, (format, version): (&str, u32), kind: &str) -> Result<T> {
         let text = rl_io::read_text(path, 4096)?;

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use numpy::ndarray::ArrayD;
-use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{Element, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use pyo3_arrow::{PyChunkedArray, PyTable};
 use rl_io::{Cells, Data, Frame, Input};
 use rl_lab::{Folder, Options};
 use serde_json::Value;
@@ -22,19 +23,42 @@ enum FrameColumn<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Integers(PyReadonlyArray1<'py, i64>),
     Texts(PyReadonlyArray1<'py, i64>, Vec<String>),
+    /// Anything with the Arrow C interface.
+    Arrow(PyChunkedArray),
 }
 
 #[pymethods]
 impl Table {
     #[staticmethod]
-    fn of_columns(name: &str, columns: Vec<(String, FrameColumn)>) -> Self {
-        let cells = |column| match column {
-            FrameColumn::Numbers(numbers) => Cells::Numbers(numbers.as_array().to_vec()),
-            FrameColumn::Integers(integers) => Cells::Integers(integers.as_array().to_vec()),
-            FrameColumn::Texts(places, texts) => Cells::Texts(places.as_array().to_vec(), texts),
-        };
-        let columns = columns.into_iter().map(|(heading, column)| (heading, cells(column))).collect();
-        Self(Input::in_memory(name, Data::Frame(Frame { columns })))
+    fn of_columns(name: &str, columns: Vec<(String, FrameColumn)>) -> PyResult<Self> {
+        let mut frame = Frame::default();
+        for (heading, column) in columns {
+            let cells = match column {
+                FrameColumn::Numbers(numbers) => Cells::Numbers(listed(&numbers, name)?),
+                FrameColumn::Integers(integers) => Cells::Integers(listed(&integers, name)?),
+                FrameColumn::Texts(places, texts) => Cells::Texts(listed(&places, name)?, texts),
+                FrameColumn::Arrow(column) => {
+                    frame.push_arrow(&heading, column.data_type(), column.chunks().into());
+                    continue;
+                }
+            };
+            frame.columns.push((heading, cells));
+        }
+        Ok(Self(Input::in_memory(name, Data::Frame(frame))))
+    }
+
+    /// Shares the memory of any table with the Arrow C interface.
+    #[staticmethod]
+    fn of_arrow(name: &str, table: PyTable, leave_out: Option<&str>) -> Self {
+        let (batches, schema) = table.into_inner();
+        let mut frame = Frame::default();
+        for (place, field) in
+            schema.fields().iter().enumerate().filter(|(_, field)| Some(&**field.name()) != leave_out)
+        {
+            let chunks = batches.iter().map(|batch| batch.column(place).clone()).collect();
+            frame.push_arrow(field.name(), field.data_type(), chunks);
+        }
+        Self(Input::in_memory(name, Data::Frame(frame)))
     }
 
     #[staticmethod]
@@ -50,6 +74,12 @@ impl Table {
             .collect::<PyResult<_>>()?;
         Ok(Self(Input::in_memory(name, Data::Arrays(arrays))))
     }
+}
+
+fn listed<T: Element + Copy>(column: &PyReadonlyArray1<T>, name: &str) -> PyResult<Vec<T>> {
+    let column = column.as_array();
+    rl_io::require_memory((size_of::<T>() * column.len()) as f64, name).map_err(raise)?;
+    Ok(column.to_vec())
 }
 
 /// A broadcast array takes no memory until it is copied.

@@ -139,6 +139,13 @@ impl Source {
         Ok(Self { name: self.name.clone(), loaded: Arc::new(loaded) })
     }
 
+    fn with_labels(&self, labels: [Option<Vec<String>>; 2]) -> PyResult<Self> {
+        let [states, actions] = labels.map(|names| names.map_or(Labels::Numbered, Labels::from_iter));
+        let mut loaded = rl_lab::Source::clone(&self.loaded);
+        loaded.model = loaded.model.with_labels(states, actions).map_err(raise)?;
+        Ok(Self { name: self.name.clone(), loaded: Arc::new(loaded) })
+    }
+
     /// The same model, whose rewards are costs.
     fn of_costs(&self) -> Self {
         let mut loaded = rl_lab::Source::clone(&self.loaded);

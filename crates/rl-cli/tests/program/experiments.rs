@@ -305,3 +305,23 @@ fn figure_8_2_needs_fewer_episodes_the_more_it_plans() {
         assert_eq!(lengths.filter(|length| (14.0..25.0).contains(length)).count(), near);
     }
 }
+
+#[test]
+fn a_damaged_manifest_is_mended_and_a_sound_one_is_not_rewritten() {
+    let desk = Desk::new().with("grid.toml", "problem = 'cliff'\nseeds = 4\nepisodes = 5\n");
+    let run = "run grid.toml --out results";
+    desk.text(run);
+    let path = desk.0.path().join("results/experiment.json");
+    let sound = desk.read("results/experiment.json");
+    let written = || path.metadata().unwrap().modified().unwrap();
+    let before = written();
+    desk.text(&format!("{run} --shard 0/2"));
+    assert_eq!(written(), before);
+    for damaged in ["", &sound[..sound.len() / 2], "\0\0\0\0", &sound.replace("cells", "sells")] {
+        std::fs::write(&path, damaged).unwrap();
+        let refusal = desk.command("report results").assert().code(1);
+        assert!(String::from_utf8_lossy(&refusal.get_output().stderr).contains("run the experiment again"));
+        desk.text(run);
+        assert_eq!(desk.read("results/experiment.json"), sound);
+    }
+}

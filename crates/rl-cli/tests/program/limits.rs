@@ -56,3 +56,29 @@ fn a_full_disk_harms_no_file() {
         assert!(refusal(&desk, "exec > /dev/full", arguments).contains("No space left"));
     }
 }
+
+#[test]
+fn a_program_that_is_stopped_leaves_no_draft() {
+    let desk = Desk::new();
+    // The limit on a file's size kills it in the middle of its writing.
+    let script = format!(
+        "ulimit -c 0 -f 100; {} collect taxi --episodes 500 --out log.csv",
+        env!("CARGO_BIN_EXE_qstar")
+    );
+    let output =
+        std::process::Command::new("bash").args(["-c", &script]).current_dir(desk.0.path()).output().unwrap();
+    assert!(!output.status.success() && output.status.code() != Some(1), "{output:?}");
+    assert_eq!(desk.0.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_long_label_is_short_in_the_terminal_and_whole_in_files() {
+    let label = format!("first {} last", "long ".repeat(2000));
+    let desk = Desk::new().with(
+        "long.csv",
+        &format!("state,action,next_state,probability,reward\n{label},{label},{label} end,1,2"),
+    );
+    let summary = desk.text("solve long.csv --gamma 0.5 --out q.csv");
+    assert!(summary.len() < 1500 && summary.contains("…") && summary.contains(" last"), "{summary}");
+    assert!(desk.read("q.csv").contains(&label));
+}

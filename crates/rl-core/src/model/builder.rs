@@ -105,7 +105,8 @@ impl ModelBuilder {
         for (pair, &(state, action)) in keys.iter().enumerate() {
             let state = state as usize;
             let action = action as usize;
-            let name = || format!("state {}, action {}", state_labels.get(state), action_labels.get(action));
+            let name =
+                || format!("state {}, action {}", state_labels.short(state), action_labels.short(action));
             settle_row(&mut rows, pair, name)?;
         }
         let sets = ActionSets::of_sorted_pairs(keys, states, actions);

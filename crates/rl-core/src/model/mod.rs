@@ -156,6 +156,21 @@ impl Model {
         Ok(Self { start: Some(states.into_iter().zip(probabilities).collect()), ..self.clone() })
     }
 
+    /// The same model under other labels. There must be one for each state and each action.
+    pub fn with_labels(&self, state_labels: Labels, action_labels: Labels) -> Result<Self> {
+        for (what, labels, count) in [
+            ("the states' labels", &state_labels, self.states()),
+            ("the actions' labels", &action_labels, self.actions()),
+        ] {
+            if let Labels::Named(names) = labels
+                && names.len() != count
+            {
+                return Err(Error::Shape { what, found: vec![names.len()], expected: vec![count] });
+            }
+        }
+        Ok(Self { state_labels, action_labels, ..self.clone() })
+    }
+
     /// The same model with every reward's sign turned, so that maximising it minimises costs.
     pub fn negated(&self) -> Self {
         Self { dynamics: Arc::new(self.dynamics.negated()), sampler: Arc::default(), ..self.clone() }

@@ -65,7 +65,7 @@ impl ModelValues {
         if let Some(state) = (0..sets.states())
             .find(|&state| state_visits[state] > 0.0 && !(state_visits[state] + values[state]).is_finite())
         {
-            return Err(Error::Hopeless(log.state_labels().get(state).into()));
+            return Err(Error::Hopeless(log.state_labels().short(state)));
         }
 
         let finite = |value: f64| if value.is_finite() { value } else { evidence.unknown_value };

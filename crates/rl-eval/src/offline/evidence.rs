@@ -62,6 +62,11 @@ impl<'a> Evidence<'a> {
         self.folds.log
     }
 
+    /// The share of the log's episodes that start in each state.
+    pub fn starts(&self) -> &[f64] {
+        &self.folds.starts
+    }
+
     /// γ.
     pub fn discount(&self) -> Discount {
         self.discount

@@ -53,28 +53,27 @@ impl<'a> Folds<'a> {
     pub fn new(log: &'a Log) -> Self {
         let units = units(log);
         let pairs = log.action_sets().pairs();
-        let mut ends = vec![0; pairs + 1];
-        log.pairs().iter().for_each(|&pair| ends[pair as usize + 1] += 1);
-        let counts = ends[1..].iter().map(|&count| count as f64).collect();
-        (0..pairs).for_each(|pair| ends[pair + 1] += ends[pair]);
-        let mut by_pair = vec![(0, 0, 0.0); log.rows().len()];
-        for Unit { rows, fold, .. } in &units {
-            for (row, &pair) in log.rows()[rows.clone()].iter().zip(&log.pairs()[rows.clone()]) {
-                by_pair[ends[pair as usize]] = (next_of(row), *fold, row.reward);
-                ends[pair as usize] += 1;
-            }
-        }
+        let by_fold: Vec<_> = (0..FOLDS as u8)
+            .into_par_iter()
+            .map_init(Vec::new, |by_pair, fold| count_fold(log, &units, fold, by_pair))
+            .collect();
+        let merged = |pair: usize| {
+            let mut outcomes = by_fold
+                .iter()
+                .map(|(outcomes, firsts)| &outcomes[firsts[pair]..firsts[pair + 1]])
+                .collect::<Vec<_>>()
+                .concat();
+            outcomes.sort_by_key(|outcome| outcome.next);
+            outcomes
+        };
+        let outcomes: Vec<_> = (0..pairs).into_par_iter().with_min_len(pairs / 64 + 1).map(merged).collect();
+        let counts =
+            outcomes.iter().map(|outcomes| outcomes.iter().map(|outcome| outcome.count).sum()).collect();
 
         let states = log.action_sets().states();
         let mut starts = vec![0.0; states];
         log.episodes().for_each(|rows| starts[log.rows()[rows.start].state as usize] += 1.0);
         starts.iter_mut().for_each(|count| *count /= log.episodes().len() as f64);
-        let rows_of =
-            |pair: usize| &by_pair[pair.checked_sub(1).map_or(0, |earlier| ends[earlier])..ends[pair]];
-        let outcomes = (0..pairs).into_par_iter().with_min_len(pairs / 64 + 1);
-        let outcomes = outcomes
-            .map_init(|| vec![0; (states + 2) * FOLDS], |places, pair| count(rows_of(pair), places))
-            .collect();
         Self { log, units, outcomes, starts, counts }
     }
 
@@ -96,21 +95,55 @@ impl<'a> Folds<'a> {
     }
 }
 
-/// Counts one pair's rows, each of which is a next state, a fold and a reward. `places` is scratch space of zeros.
-fn count(rows: &[(u32, u8, f64)], places: &mut [u32]) -> Vec<OutcomeCount> {
-    let mut outcomes = Vec::<OutcomeCount>::new();
-    let slot = |next: u32, fold: u8| next.wrapping_add(2) as usize * FOLDS + fold as usize;
-    for &(next, fold, reward) in rows {
-        let place = &mut places[slot(next, fold)];
-        if *place == 0 {
-            outcomes.push(OutcomeCount { next, fold, count: 0.0, reward, squares: 0.0 });
-            *place = outcomes.len() as u32;
+/// One fold's outcomes, pair by pair, and where each pair's begin. `by_pair` is scratch space.
+fn count_fold(
+    log: &Log,
+    units: &[Unit],
+    fold: u8,
+    by_pair: &mut Vec<(u32, f64)>,
+) -> (Vec<OutcomeCount>, Vec<usize>) {
+    let sets = log.action_sets();
+    let own = || units.iter().filter(|unit| unit.fold == fold).map(|unit| unit.rows.clone());
+    let mut ends = vec![0; sets.pairs() + 1];
+    own().for_each(|rows| log.pairs()[rows].iter().for_each(|&pair| ends[pair as usize + 1] += 1));
+    (0..sets.pairs()).for_each(|pair| ends[pair + 1] += ends[pair]);
+    by_pair.resize(ends[sets.pairs()], (0, 0.0));
+    for rows in own() {
+        for (row, &pair) in log.rows()[rows.clone()].iter().zip(&log.pairs()[rows]) {
+            by_pair[ends[pair as usize]] = (next_of(row), row.reward);
+            ends[pair as usize] += 1;
         }
-        outcomes[*place as usize - 1].absorb(1.0, reward, 0.0);
     }
-    outcomes.iter().for_each(|outcome| places[slot(outcome.next, outcome.fold)] = 0);
-    outcomes.sort_unstable_by_key(|outcome| u64::from(outcome.next) << 8 | u64::from(outcome.fold));
-    outcomes
+
+    let mut outcomes = Vec::<OutcomeCount>::new();
+    let mut firsts = vec![0];
+    // For each next state, one more than the place of its latest outcome.
+    let mut places = vec![0; sets.states() + 2];
+    let mut sums = Vec::new();
+    let mut start = 0;
+    for &end in &ends[..sets.pairs()] {
+        let first = outcomes.len();
+        for &(next, reward) in &by_pair[start..end] {
+            let place = &mut places[next.wrapping_add(2) as usize];
+            if *place <= first {
+                outcomes.push(OutcomeCount { next, fold, count: 0.0, reward, squares: 0.0 });
+                sums.push(0.0);
+                *place = outcomes.len();
+            }
+            // Deviations from the first reward need no division, and lose no digits.
+            let OutcomeCount { count, reward: first_reward, squares, .. } = &mut outcomes[*place - 1];
+            *count += 1.0;
+            sums[*place - 1 - first] += reward - *first_reward;
+            *squares += (reward - *first_reward).powi(2);
+        }
+        for (outcome, sum) in outcomes[first..].iter_mut().zip(sums.drain(..)) {
+            outcome.reward += sum / outcome.count;
+            outcome.squares = (outcome.squares - sum * sum / outcome.count).max(0.0);
+        }
+        firsts.push(outcomes.len());
+        start = end;
+    }
+    (outcomes, firsts)
 }
 
 impl OutcomeCount {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rl_core::Log;
 
 use super::bootstrap::{Scores, ratio_interval};
@@ -51,7 +52,8 @@ fn weighted_return(log: &Log, rows: Range<usize>, ratio: impl Fn(usize) -> f64, 
 
 /// Each episode's own return.
 pub(super) fn returns(folds: &Folds, tail: &ModelValues) -> Scores {
-    Scores(folds.log.episodes().map(|rows| weighted_return(folds.log, rows, |_| 1.0, tail)).collect())
+    let episodes = Vec::from_iter(folds.log.episodes()).into_par_iter().with_min_len(1024);
+    Scores(episodes.map(|rows| weighted_return(folds.log, rows, |_| 1.0, tail)).collect())
 }
 
 /// The logarithm of each episode's weight, since long products overflow.

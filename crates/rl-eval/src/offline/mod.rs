@@ -197,7 +197,7 @@ impl<'a> Offline<'a> {
         let evidence = self.evidence().neutral();
         let overlap = Overlap::of_states(&evidence, &ModelValues::plain(&evidence, &self.chances(policy))?);
         match overlap.example.filter(|_| overlap.is_lacking()) {
-            Some((state, _)) => Err(Error::NoOverlap(self.folds.log.state_labels().get(state).into())),
+            Some((state, _)) => Err(Error::NoOverlap(self.folds.log.state_labels().short(state))),
             None => {
                 Ok(ValueEstimate { estimate: overlap.widen(worth.estimate), gain: overlap.widen(worth.gain) })
             }

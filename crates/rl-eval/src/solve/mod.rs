@@ -128,7 +128,7 @@ impl Solver {
         // The rest of the tolerance is for the last backup, from v to q.
         let solve = |system: &System| driver::solve_reduced(system, self.method, 0.9 * tolerance);
         let answer = if system.discount < 1.0 { solve(system) } else { total::solve_total(system, solve) };
-        let label = |state| model.state_labels().get(state_of(state)).into_owned();
+        let label = |state| model.state_labels().short(state_of(state));
         answer.map_err(|fault| match fault {
             SolveError::Unbounded(state) => Error::Unbounded(label(state)),
             SolveError::Undefined(state) => Error::Undefined(label(state)),
@@ -196,7 +196,7 @@ fn reached_by(model: &Model, policy: &PolicyTable) -> Result<Vec<usize>> {
 fn start_value(model: &Model, value: impl Fn(usize) -> f64) -> Result<f64> {
     let start = model.start();
     match start.iter().find(|&&(state, _)| value(state) == f64::NEG_INFINITY) {
-        Some(&(state, _)) => Err(Error::Hopeless(model.state_labels().get(state).into())),
+        Some(&(state, _)) => Err(Error::Hopeless(model.state_labels().short(state))),
         None => {
             Ok(rl_core::compensated_sum(start.iter().map(|&(state, probability)| probability * value(state))))
         }

@@ -99,7 +99,7 @@ impl<'a> Sweep<'a> {
             && !plan.cuts()
             && let Some(state) = endless_state(model)
         {
-            return Err(rl_core::Error::NeverEnds(model.state_labels().get(state).into()).into());
+            return Err(rl_core::Error::NeverEnds(model.state_labels().short(state)).into());
         }
         let simulator = model.simulator()?;
         let grader = Grader::new(solution);

@@ -47,7 +47,7 @@ pub(super) fn solve_target(
         return Err(NoTarget::ExploringStarts);
     }
     if let Some(state) = (*discount == Discount::ONE).then(|| lingering_loop(claim, model)).flatten() {
-        return Err(NoTarget::IdleLoop(model.state_labels().get(state).into()));
+        return Err(NoTarget::IdleLoop(model.state_labels().short(state)));
     }
 
     let solver = Solver::new(*discount);

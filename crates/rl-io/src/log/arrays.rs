@@ -3,8 +3,9 @@
 use ndarray::{Array2, ArrayD, Axis};
 use rl_core::Labels;
 
+use super::BLANK;
 use super::columns::{LogColumns, NEXT_NAMES, ORDER, STATE_NAMES, USUAL};
-use super::{BLANK, Raw, States};
+use super::raw::{Clock, Raw, States};
 use crate::arrays::{Archive, as_rows};
 use crate::{Error, Input, Result};
 
@@ -154,8 +155,8 @@ fn read_from(mut archive: Archive, columns: &LogColumns) -> Result<Raw, String> 
             (!unused.is_empty()).then(|| format!("Arrays passed over: {}", unused.join(", "))),
         ),
         episodes: numbered(&episodes, &large).0,
-        order,
-        order_heading: columns.order.clone().unwrap_or_default(),
+        times: order,
+        clock: Clock { heading: columns.order.clone().unwrap_or_default(), ..Clock::default() },
         propensities,
         ..Raw::default()
     })
@@ -185,12 +186,14 @@ fn with_last_observations(
 
 /// Numbers the different values in rising order, and labels each by its value. NaN is blank.
 fn numbered(values: &[f64], large: &LargeLabels) -> (Vec<u32>, Labels) {
-    let mut different: Vec<f64> =
-        values.iter().filter(|value| !value.is_nan()).map(|value| value + 0.0).collect();
+    let mut different = foldhash::HashSet::default();
+    values
+        .iter()
+        .filter(|value| !value.is_nan())
+        .for_each(|value| _ = different.insert((value + 0.0).to_bits()));
+    let mut different = Vec::from_iter(different.into_iter().map(f64::from_bits));
     different.sort_unstable_by(f64::total_cmp);
-    different.dedup();
-    let number = |value: &f64| {
-        if value.is_nan() { BLANK } else { different.partition_point(|other| other < value) as u32 }
-    };
+    let numbers = foldhash::HashMap::from_iter(different.iter().map(|value| value.to_bits()).zip(0..));
+    let number = |value: &f64| numbers.get(&(value + 0.0).to_bits()).copied().unwrap_or(BLANK);
     (values.iter().map(number).collect(), different.iter().map(|&value| large.label(value)).collect())
 }

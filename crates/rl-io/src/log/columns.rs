@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{EACH_ROW, NONE};
-use crate::table::{Column, OpenTable, simplified};
+use crate::table::{Column, Table, simplified};
 use crate::{Error, Input, Reader, Result};
 
 pub(super) const ACTION: usize = 0;
@@ -20,7 +20,16 @@ pub(super) const USUAL: [Column; 7] = [
     Column::TERMINATED,
     Column::new(
         "truncated",
-        &["timeout", "timeouts", "truncation", "truncations", "truncateds", "istruncated", "trunc"],
+        &[
+            "timeout",
+            "timeouts",
+            "truncation",
+            "truncations",
+            "truncateds",
+            "istruncated",
+            "trunc",
+            "episodeterminals",
+        ],
     )
     .optional(),
     Column::new(
@@ -45,8 +54,18 @@ pub(super) const USUAL: [Column; 7] = [
     )
     .optional(),
 ];
-pub(super) const STATE_NAMES: &[&str] =
-    &["state", "s", "states", "obs", "observation", "observations", "idstatefrom", "fromstate", "from"];
+pub(super) const STATE_NAMES: &[&str] = &[
+    "state",
+    "s",
+    "states",
+    "obs",
+    "observation",
+    "observations",
+    "idstatefrom",
+    "fromstate",
+    "from",
+    "context",
+];
 pub(super) const NEXT_NAMES: &[&str] = &[
     "nextstate",
     "nextstates",
@@ -63,6 +82,11 @@ pub(super) const NEXT_NAMES: &[&str] = &[
     "next",
     "to",
 ];
+
+/// The columns that mark the Open Bandit data's files, and the arrays of its library. The first two are the action and
+/// the reward. Apart, they could mean anything.
+const OPEN_BANDIT: [[&str; 4]; 2] =
+    [["item_id", "click", "position", "propensity_score"], ["action", "reward", "context", "pscore"]];
 
 /// The headings of a log's columns, or the names of its arrays. What is left out is found by its usual names.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -102,7 +126,7 @@ pub enum LastRow {
 
 /// An open log, and which of its columns hold the action, the state and the next state.
 pub(super) struct OpenLog {
-    pub table: OpenTable,
+    pub table: Table,
     pub action: Range<usize>,
     pub here: Range<usize>,
     /// Empty if there is no next state.
@@ -132,6 +156,27 @@ impl LogColumns {
     /// The heading that the user has given each of the usual columns.
     pub(super) fn given(&self) -> [&Option<String>; 7] {
         std::array::from_fn(|column| if self.declines(column) { &None } else { self.options()[column] })
+    }
+
+    /// The same, with what the layout of the Open Bandit data says, if the log has it: each row is a round of its own.
+    pub(super) fn or_open_bandit(&self, headings: &[String]) -> Option<Self> {
+        let has = |names: [&str; 4]| names.iter().all(|name| headings.iter().any(|heading| heading == name));
+        let [action, reward, ..] = OPEN_BANDIT.into_iter().find(|&names| has(names))?;
+        let is_sequential = |heading: &String| {
+            let heading = simplified(heading.as_bytes());
+            NEXT_NAMES.contains(&&*heading)
+                || [TERMINATED, TRUNCATED, EPISODE]
+                    .iter()
+                    .any(|&column| USUAL[column].names().contains(&heading))
+        };
+        let is_told = self.episode.is_some() || self.terminated.is_some() || !self.next_state.is_empty();
+        (!is_told && !headings.iter().any(is_sequential)).then(|| Self {
+            action: self.action.clone().or(Some(action.into())),
+            reward: self.reward.clone().or(Some(reward.into())),
+            episode: Some(EACH_ROW.into()),
+            last_row: self.last_row.or(Some(LastRow::Ends)),
+            ..self.clone()
+        })
     }
 
     pub(super) fn open(&self, input: &Input, reader: &Reader) -> Result<OpenLog> {
@@ -167,7 +212,7 @@ impl LogColumns {
             },
             other => other,
         };
-        let mut table = OpenTable::open(input, &columns, reader).map_err(hint)?;
+        let mut table = Table::open(input, &columns, reader).map_err(hint)?;
         let (state, next) = self
             .state_headings(&table.other_headings())
             .map_err(|reason| Error::in_file(input.name(), reason))?;

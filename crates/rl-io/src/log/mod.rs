@@ -1,28 +1,39 @@
 //! Logs of transitions, from tables or arrays in a variety of layouts.
+//!
+//! A log becomes episodes in stages: its [columns], their [order], its [episodes], their [endings] and their [starts].
+//! Each stage is told by the user, confirms from the data, or asks.
 
 mod arrays;
 mod columns;
-mod dates;
+mod content;
+mod endings;
 mod episodes;
 mod fillers;
+mod labelling;
 mod last_rows;
+mod order;
 mod policy;
-mod rows;
-mod sequence;
-mod states;
+mod raw;
+mod starts;
+mod tables;
 mod time_limit;
 
 pub use columns::{LastRow, LogColumns};
 use rl_core::{Batch, Labels, Log};
 
-use crate::{Input, Reader, Result};
+use crate::table::Table;
+use crate::table::spellings::BLANK;
+use crate::{Error, Input, Reader, Result};
 
 /// What `episode` and `order` may be, in place of a heading.
 const NONE: &str = "none";
 const EACH_ROW: &str = "row";
 
-/// Stands for a blank state or action.
-const BLANK: u32 = u32::MAX;
+/// Fewer rows than this are not worth another thread.
+const BLOCK_ROWS: usize = 1 << 16;
+
+/// What a stage could not confirm, with the option that settles it.
+type Question = String;
 
 /// A log, and what reading it assumed.
 #[derive(Clone, Debug)]
@@ -57,73 +68,35 @@ impl Reader {
         self.read_log(&input.into().rereadable()?, columns)
     }
 
-    fn read_log(&self, input: &Input, columns: &LogColumns) -> Result<LogFile> {
-        let mut raw = if input.is_archive() {
-            arrays::read(input, columns)?
-        } else {
-            rows::read(input, columns, self)?
-        };
-        match columns.episode.as_deref() {
-            Some(EACH_ROW) => raw.episodes = (0..raw.actions.len() as u32).collect(),
-            Some(NONE) => raw.trusts_file = true,
-            _ => {}
-        }
-        raw.is_order_named = columns.given()[columns::ORDER].is_some();
-        raw.is_terminated_named = columns.given()[columns::TERMINATED].is_some();
-        raw.last_row = columns.last_row;
-        raw.assemble(input.name())
+    fn read_log(&self, input: &Input, told: &LogColumns) -> Result<LogFile> {
+        let ask = |question| Error::in_file(input.name(), question);
+        let bandit = told.or_open_bandit(&self.headings(input));
+        let told = bandit.as_ref().unwrap_or(told);
+        let mut raw =
+            if input.is_archive() { arrays::read(input, told)? } else { tables::read(input, told, self)? };
+        let rows = raw.len();
+        raw.notes.extend(bandit.is_some().then(|| {
+            "It is laid out as the Open Bandit data are, so each row was taken for an episode".into()
+        }));
+        order::arrange(&mut raw, told).map_err(ask)?;
+        fillers::remove(&mut raw);
+        let joins = episodes::joins(&mut raw, told).map_err(ask)?;
+        let ends = endings::terminations(&mut raw, &joins, told).map_err(ask)?;
+        let disorder = starts::disorder(&mut raw, &joins, &ends);
+
+        let holds_costs = raw.holds_costs;
+        let mut notes = std::mem::take(&mut raw.notes);
+        let content =
+            content::build(raw, &joins, &ends, &mut notes).map_err(Error::in_content(input.name()))?;
+        Ok(LogFile { content, rows, holds_costs, disorder, notes })
     }
-}
 
-/// A log's columns, in the order of its file. One that the file lacks is empty.
-#[derive(Default)]
-struct Raw {
-    states: States,
-    /// A row with a blank action only shows where the one before it led.
-    actions: Vec<u32>,
-    action_labels: Labels,
-    rewards: Vec<f64>,
-    terminated: Vec<bool>,
-    truncated: Vec<bool>,
-    /// Whether `terminated` came from a column headed `done`, which holds at time limits too.
-    is_done: bool,
-    is_terminated_named: bool,
-    episodes: Vec<u32>,
-    /// NaN where it could not be read.
-    order: Vec<f64>,
-    order_heading: String,
-    is_order_named: bool,
-    /// Whether only its content suggests it, so that it may check the order, but not change it.
-    is_order_guessed: bool,
-    /// Whether it holds dates, and not plain numbers.
-    has_dates: bool,
-    /// Whether the user has said that each row follows the last.
-    trusts_file: bool,
-    last_row: Option<LastRow>,
-    /// The headings of the columns that were passed over.
-    spare: Vec<String>,
-    propensities: Vec<f64>,
-    holds_costs: bool,
-    notes: Vec<String>,
-}
-
-enum States {
-    Labelled {
-        here: Vec<u32>,
-        next: Vec<u32>,
-        labels: Labels,
-    },
-    /// A blank next state is NaN.
-    Numeric {
-        here: Vec<f64>,
-        next: Vec<f64>,
-        width: usize,
-        names: Vec<String>,
-    },
-}
-
-impl Default for States {
-    fn default() -> Self {
-        Self::Labelled { here: Vec::new(), next: Vec::new(), labels: Labels::Numbered }
+    /// The names of a log's arrays, or its first record of four cells or more. Any fault is left for reading to report.
+    fn headings(&self, input: &Input) -> Vec<String> {
+        let headings = match input.is_archive() {
+            true => input.archive().map(|archive| archive.names),
+            false => Table::under_first_record(input.parts().0, 4, self).map(|table| table.other_headings()),
+        };
+        headings.unwrap_or_default()
     }
 }

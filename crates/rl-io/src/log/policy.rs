@@ -1,30 +1,32 @@
 use rl_core::{Labels, Log, ModelBuilder, Outcome};
 
-use crate::labels::{Directory, Interner};
-use crate::table::{Column, OpenTable};
+use crate::labels::Directory;
+use crate::table::{Column, Kind, Table};
 use crate::{Error, Graded, Input, Reader, Result};
 
 impl Reader {
     /// Reads a policy or a Q table whose states and actions are numbered as a log's. Those that the log lacks come
     /// after its own, and the labels of all the actions are returned too.
     pub fn policy_for_log(&self, input: impl Into<Input>, log: &Log) -> Result<(Graded, Labels)> {
-        self.read_policy_for_log(&input.into(), log)
+        self.read_policy_for_log(&input.into().rereadable()?, log)
     }
 
     fn read_policy_for_log(&self, input: &Input, log: &Log) -> Result<(Graded, Labels)> {
         let path = input.name();
-        let mut table = OpenTable::open(input, &[Column::STATE, Column::ACTION], self)?;
+        let rows = Table::open(input, &[Column::STATE, Column::ACTION], self)?
+            .read([(0, Kind::Labels), (1, Kind::Labels)])?;
         let sets = log.action_sets();
-        let has_commas = table.has_decimal_commas();
+
         let known = [(log.state_labels(), sets.states()), (log.action_labels(), sets.actions())];
         let directories = known.map(|(labels, count)| Directory::new(labels, count, self.letter_case));
-        let mut others = [(); 2].map(|()| Interner::new(self.letter_case, has_commas));
+        let mut others = [(); 2].map(|()| rows.interner(self.letter_case));
         let mut pairs = Vec::new();
-        while table.advance()? {
-            let mut number = |column: usize| match directories[column].find(table.filled(column)?, has_commas)
+        for row in 0..rows.len {
+            let mut number = |column: usize| match directories[column]
+                .find(&rows.text(column, row)?, rows.has_decimal_commas)
             {
                 Some(number) => Ok::<_, Error>(number),
-                None => Ok(known[column].1 + table.label(column, &mut others[column])?),
+                None => Ok(known[column].1 + rows.label(column, row, &mut others[column])?),
             };
             pairs.push((number(0)?, number(1)?));
         }
@@ -43,7 +45,7 @@ impl Reader {
             let (labels, count) = known[column];
             (0..count)
                 .map(|index| labels.get(index))
-                .chain(others[column].names.iter().map(Into::into))
+                .chain((0..others[column].len()).map(|number| others[column].name(number).into()))
                 .collect()
         });
         let mut builder = ModelBuilder::new();

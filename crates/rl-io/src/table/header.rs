@@ -7,7 +7,8 @@ use std::path::Path;
 
 use csv::ByteRecord;
 
-use super::cells::{Marks, trim};
+use super::cell::trim;
+use super::numbers::Marks;
 use crate::error::{Error, quoted};
 
 /// How many records may stand above the header, as a title or notes.
@@ -125,45 +126,83 @@ impl Column {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Header {
     pub delimiter: u8,
-    /// The number of records before the first row.
-    pub first_row: usize,
+    /// The byte that lines end in.
+    pub newline: u8,
+    /// Where the rows of a text begin.
+    pub first_byte: u64,
+    pub first_line: u64,
     /// Where each column is.
     pub places: Vec<Option<usize>>,
     /// Every heading, as written.
     pub headings: Vec<String>,
-    /// Whether lines end in a carriage return.
-    pub has_returns: bool,
 }
 
-pub(super) fn records<R: Read>(delimiter: u8, text: R) -> csv::Reader<R> {
+fn records<R: Read>(delimiter: u8, text: R) -> csv::Reader<R> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true).buffer_capacity(1 << 16).from_reader(text)
+}
+
+/// The records that could be the header, each with its index and delimiter.
+fn candidates(head: &[u8]) -> impl Iterator<Item = (usize, u8, ByteRecord)> {
+    [b',', b';', b'\t'].into_iter().flat_map(move |delimiter| {
+        let records = records(delimiter, head).into_byte_records().take(MOST_ABOVE).flatten();
+        records.enumerate().map(move |(index, record)| (index, delimiter, record))
+    })
+}
+
+fn as_written(record: &ByteRecord) -> Vec<String> {
+    record.iter().map(|heading| String::from_utf8_lossy(heading).trim().into()).collect()
 }
 
 impl Header {
     /// The first record that, under some delimiter, names every required column.
     pub fn find(path: &Path, head: &[u8], columns: &[Column]) -> crate::Result<Self> {
-        let candidates = [b',', b';', b'\t'].into_iter().flat_map(|delimiter| {
-            let records = records(delimiter, head).into_byte_records().take(MOST_ABOVE).flatten();
-            records.enumerate().map(move |(index, record)| (index, delimiter, record))
-        });
-        match Self::among(path, candidates, columns) {
+        match Self::best(path, candidates(head), columns) {
             Err(_) if head.contains(&0) => Err(Error::in_file(
                 path,
                 "it is not a text table; save it as CSV, and name it .gz only if it is gzipped",
             )),
-            found => found.map(|header| Self { has_returns: head.contains(&b'\r'), ..header }),
+            found => found.map(|(header, records_above)| header.after(records_above + 1, head)),
         }
     }
 
-    /// The best of some records, each with its index and delimiter.
-    pub fn among(
+    /// The first record that, under some delimiter, has at least so many cells that are not blank.
+    pub fn first_with(count: usize, head: &[u8]) -> Option<Self> {
+        let is_long =
+            |record: &ByteRecord| record.iter().filter(|cell| !trim(cell).is_empty()).count() >= count;
+        let long = candidates(head).filter(|(.., record)| is_long(record));
+        let (index, delimiter, record) = long.min_by_key(|&(index, ..)| index)?;
+        Some(Self::new(delimiter, as_written(&record), Vec::new()).after(index + 1, head))
+    }
+
+    /// The header of a source that keeps its headings apart from its rows.
+    pub fn of_headings(path: &Path, headings: ByteRecord, columns: &[Column]) -> crate::Result<Self> {
+        Ok(Self::best(path, [(0, b',', headings)].into_iter(), columns)?.0)
+    }
+
+    fn new(delimiter: u8, headings: Vec<String>, places: Vec<Option<usize>>) -> Self {
+        Self { delimiter, newline: b'\n', first_byte: 0, first_line: 1, places, headings }
+    }
+
+    /// The same header, for a text whose rows begin after some records.
+    fn after(self, count: usize, head: &[u8]) -> Self {
+        let mut above = records(self.delimiter, head);
+        above.byte_records().take(count).for_each(drop);
+        let above = &head[..above.position().byte() as usize];
+        let newline = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
+        let first_line = 1 + above.iter().filter(|&&byte| byte == newline).count() as u64;
+        Self { newline, first_byte: above.len() as u64, first_line, ..self }
+    }
+
+    /// The best of some records, each with its index and delimiter, and its index.
+    fn best(
         path: &Path,
         records: impl Iterator<Item = (usize, u8, ByteRecord)>,
         columns: &[Column],
-    ) -> crate::Result<Self> {
+    ) -> crate::Result<(Self, usize)> {
         let candidates = records.map(|(index, delimiter, record)| {
             let headings: Vec<_> = record.iter().map(simplified).collect();
             let matches: Vec<_> = columns.iter().map(|column| column.matches(&headings)).collect();
@@ -203,8 +242,8 @@ impl Header {
             )));
         }
         let places = matches.into_iter().map(|places| places.first().copied()).collect();
-        let headings = record.iter().map(|heading| String::from_utf8_lossy(heading).trim().into()).collect();
-        Ok(Self { delimiter, first_row: records_above + 1, headings, places, has_returns: false })
+
+        Ok((Self::new(delimiter, as_written(&record), places), records_above))
     }
 
     /// The header above the first row of only numbers, under the delimiter that makes most of them. If that row
@@ -236,13 +275,10 @@ impl Header {
                 .map(|place| &records[place])
                 .filter(|above| above.len() >= filled(&records[first]))
             {
-                Some(record) => {
-                    record.iter().map(|heading| String::from_utf8_lossy(heading).trim().into()).collect()
-                }
-                None => Vec::from_iter((0..filled(&records[first])).map(super::OpenTable::unnamed)),
+                Some(record) => as_written(record),
+                None => Vec::from_iter((0..filled(&records[first])).map(super::Table::unnamed)),
             };
-            let has_returns = head.contains(&b'\r');
-            candidates.push(Self { delimiter, first_row: first, places: Vec::new(), headings, has_returns });
+            candidates.push(Self::new(delimiter, headings, Vec::new()).after(first, head));
         }
         let best = candidates.into_iter().min_by_key(|header| header.headings.len() == 1);
         best.ok_or_else(|| "it has no row of only numbers".into())

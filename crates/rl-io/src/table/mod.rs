@@ -1,32 +1,47 @@
 //! The one reader of tables.
+//!
+//! A [`Table`] finds the header. Its source then cuts the rows into blocks of typed [cells](cell), any thread decodes a
+//! block into a [piece] of the wanted columns, and the pieces are [gathered](gather) in order into [`Rows`].
 
-mod cells;
+#[cfg(feature = "arrow")]
+mod arrow;
+mod cell;
+mod dates;
+mod delimited;
 mod frame;
+mod gather;
 mod header;
+mod numbers;
 #[cfg(feature = "parquet")]
 mod parquet;
-mod records;
+mod piece;
+mod rows;
+pub(crate) mod spellings;
+#[cfg(feature = "xlsx")]
+pub(crate) mod workbook;
 
-use std::io::{Cursor, Read};
+use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use dates::is_date;
 pub use frame::{Cells, Frame};
 pub(crate) use header::{Column, simplified};
+pub(crate) use piece::Kind;
+pub(crate) use rows::Rows;
 
-use self::cells::Marks;
+#[cfg(feature = "arrow")]
+pub use self::arrow::ArrowCells;
+use self::gather::{Tasks, gather};
 use self::header::Header;
-use self::records::{Record, RecordBatch, Refill};
+use self::numbers::Marks;
 use crate::error::quoted;
-use crate::labels::Interner;
-use crate::text::has_extension;
 use crate::{Error, Input, Result};
 
 /// How much of a file is searched for its header.
 const HEAD_BYTES: u64 = 1 << 18;
 
-/// Reads tables: comma-, semicolon- or tab-separated, in UTF-8 or UTF-16, and gzipped if named `.gz`; or Parquet.
+/// Reads tables: comma-, semicolon- or tab-separated, in UTF-8 or UTF-16, and gzipped if named `.gz`; Parquet; or `.xlsx`.
 ///
 /// The settings matter only for a file that could be read in two ways, which is otherwise refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,58 +70,52 @@ pub enum LetterCase {
     Ignore,
 }
 
-/// An open table, positioned at one of its rows. Cells are addressed by their index in the list of columns.
-pub(crate) struct OpenTable {
-    path: PathBuf,
+/// A table whose header has been found. Its columns go by their index in the list that it was opened with.
+#[derive(Clone)]
+pub(crate) struct Table {
+    input: Input,
+    source: Source,
     columns: Vec<Column>,
     header: Header,
-    refill: Refill,
-    batch: RecordBatch,
-    /// The present record, and how many of the batch's have been read.
-    record: Record,
-    read: usize,
-    marks: Marks,
-    /// The tables that follow this one, from the last.
-    parts_left: Vec<Input>,
+    /// The tables whose rows follow this one's.
+    later_parts: Vec<Input>,
     reader: Reader,
 }
 
-impl OpenTable {
-    pub fn open(input: &Input, columns: &[Column], reader: &Reader) -> Result<Self> {
-        let (first, others) = input.parts();
-        let table = Self::under(first, columns, reader, |head| Header::find(first.name(), head, columns))?;
-        Ok(Self { parts_left: others.iter().rev().cloned().collect(), reader: *reader, ..table })
-    }
+#[derive(Clone)]
+enum Source {
+    Text,
+    Frame(Arc<Frame>),
+    #[cfg(feature = "parquet")]
+    Parquet(Arc<parquet::Parquet>),
+}
 
-    /// Goes on in another table, which must have the same columns in any order.
-    #[cold]
-    fn go_on_in(&mut self, part: &Input) -> Result<()> {
-        let named = |(index, usual): (usize, &Column)| {
-            if self.has(index) { Column::named(self.heading(index)) } else { usual.clone().optional() }
+impl Table {
+    /// The input must be [rereadable](Input::rereadable).
+    pub fn open(input: &Input, columns: &[Column], reader: &Reader) -> Result<Self> {
+        let (first, later_parts) = input.parts();
+        let open = |sheet: &Input| {
+            Self::under(sheet, columns, reader, |head| Header::find(sheet.name(), head, columns))
         };
-        let columns = Vec::from_iter(self.columns.iter().enumerate().map(named));
-        let next = Self::open(part, &columns, &self.reader)?;
-        if let Some(extra) = (0..columns.len()).find(|&index| next.has(index) && !self.has(index)) {
-            let reason = format_args!(
-                "it has the column {}, and {} does not",
-                quoted(next.heading(extra)),
-                self.path.display()
-            );
-            return Err(Error::in_file(part.name(), reason));
-        }
-        *self = Self {
-            columns: std::mem::take(&mut self.columns),
-            parts_left: std::mem::take(&mut self.parts_left),
-            reader: self.reader,
-            ..next
-        };
-        Ok(())
+        Ok(Self { later_parts: later_parts.into(), ..first.only_sheet_that(open)? })
     }
 
     /// A table of only numbers, whatever its header. It has no columns until it [adopts](Self::adopt) them.
     pub fn of_numbers(input: &Input, reader: &Reader) -> Result<Self> {
-        Self::under(input, &[], reader, |head| {
-            Header::above_numbers(head).map_err(|reason| Error::in_file(input.name(), reason))
+        input.only_sheet_that(|sheet| {
+            Self::under(sheet, &[], reader, |head| {
+                Header::above_numbers(head).map_err(|reason| Error::in_file(sheet.name(), reason))
+            })
+        })
+    }
+
+    /// A table whose header is its first record with at least so many headings. It has no columns yet.
+    pub fn under_first_record(input: &Input, headings: usize, reader: &Reader) -> Result<Self> {
+        input.only_sheet_that(|sheet| {
+            Self::under(sheet, &[], reader, |head| {
+                Header::first_with(headings, head)
+                    .ok_or_else(|| Error::in_file(sheet.name(), "it has too few columns"))
+            })
         })
     }
 
@@ -117,66 +126,98 @@ impl OpenTable {
         find: impl FnOnce(&[u8]) -> Result<Header>,
     ) -> Result<Self> {
         let path = input.name();
-        if let Some(frame) = input.frame()? {
-            return Self::of_frame(path, frame, columns, reader);
-        }
-        if has_extension(path, "parquet") {
-            return Self::of_parquet(path, columns);
-        }
-        let mut text = input.text()?;
-        let mut head = Vec::new();
-        (&mut text).take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::reading(path))?;
-        let header = find(&head)?;
-        let refill = records::of_text(Cursor::new(head).chain(text), header.delimiter)
-            .map_err(Error::reading(path))?;
-        let mut table = Self::new(path, columns, header, refill, reader.decimal);
-        for _ in 0..table.header.first_row {
-            table.read_record()?;
-        }
-        Ok(table)
-    }
-
-    /// `path` is only its name.
-    fn of_frame(path: &Path, frame: Arc<Frame>, columns: &[Column], reader: &Reader) -> Result<Self> {
-        let headings = frame.columns.iter().map(|(heading, _)| heading).collect();
-        let header = Header::among(path, [(0, b',', headings)].into_iter(), columns)?;
-        Ok(Self::new(path, columns, header, frame.batches(), reader.decimal.or(Some(Decimal::Point))))
-    }
-
-    fn new(
-        path: &Path,
-        columns: &[Column],
-        header: Header,
-        refill: Refill,
-        decimal: Option<Decimal>,
-    ) -> Self {
-        let marks = Marks::new(decimal, header.delimiter);
-        let batch = RecordBatch::default();
-        let record = Record::default();
-        Self {
-            path: path.into(),
+        let (header, source) = if let Some(frame) = input.frame()? {
+            let headings = frame.columns.iter().map(|(heading, _)| heading).collect();
+            (Header::of_headings(path, headings, columns)?, Source::Frame(frame))
+        } else if input.is_file_of("parquet") {
+            Self::of_parquet(input, columns)?
+        } else {
+            let mut head = Vec::new();
+            input.text()?.take(HEAD_BYTES).read_to_end(&mut head).map_err(Error::reading(path))?;
+            (find(&head)?, Source::Text)
+        };
+        Ok(Self {
+            input: input.clone(),
+            source,
             columns: columns.into(),
             header,
-            refill,
-            batch,
-            record,
-            read: 0,
-            marks,
-            parts_left: Vec::new(),
-            reader: Reader::default(),
-        }
+            later_parts: Vec::new(),
+            reader: *reader,
+        })
     }
 
     #[cfg(feature = "parquet")]
-    fn of_parquet(path: &Path, columns: &[Column]) -> Result<Self> {
+    fn of_parquet(input: &Input, columns: &[Column]) -> Result<(Header, Source)> {
+        let path = input.name();
         let file = parquet::Parquet::open(path).map_err(|error| Error::in_file(path, error))?;
-        let header = Header::among(path, [(0, b',', file.headings())].into_iter(), columns)?;
-        Ok(Self::new(path, columns, header, file.into_batches(), Some(Decimal::Point)))
+        Ok((Header::of_headings(path, file.headings(), columns)?, Source::Parquet(file.into())))
     }
 
     #[cfg(not(feature = "parquet"))]
-    fn of_parquet(path: &Path, _: &[Column]) -> Result<Self> {
-        Err(Error::in_file(path, "reading Parquet needs the feature `parquet` of rl-io"))
+    fn of_parquet(input: &Input, _: &[Column]) -> Result<(Header, Source)> {
+        Err(Error::in_file(input.name(), "reading Parquet needs the feature `parquet` of rl-io"))
+    }
+
+    /// Reads those of some columns that the table has, each as its kind. Blank rows are left out.
+    pub fn read(&self, wanted: impl IntoIterator<Item = (usize, Kind)>) -> Result<Rows> {
+        let later =
+            self.later_parts.iter().map(|part| self.continued_in(part)).collect::<Result<Vec<_>>>()?;
+        gather(&Vec::from_iter([self].into_iter().chain(&later)), &self.among(wanted), usize::MAX)
+    }
+
+    /// The same, for at most so many first rows.
+    pub fn sample(&self, wanted: impl IntoIterator<Item = (usize, Kind)>, most_rows: usize) -> Result<Rows> {
+        gather(&[self], &self.among(wanted), most_rows)
+    }
+
+    fn among(&self, wanted: impl IntoIterator<Item = (usize, Kind)>) -> Vec<(usize, Kind)> {
+        wanted.into_iter().filter(|&(column, _)| self.has(column)).collect()
+    }
+
+    /// Another table, which must have the same columns in any order.
+    fn continued_in(&self, part: &Input) -> Result<Self> {
+        let named = |(index, usual): (usize, &Column)| {
+            if self.has(index) { Column::named(self.heading(index)) } else { usual.clone().optional() }
+        };
+        let columns = Vec::from_iter(self.columns.iter().enumerate().map(named));
+        let next = Self::open(part, &columns, &self.reader)?;
+        match (0..columns.len()).find(|&index| next.has(index) && !self.has(index)) {
+            Some(extra) => {
+                let first = self.input.name().display();
+                let reason =
+                    format_args!("it has the column {}, and {first} does not", quoted(next.heading(extra)));
+                Err(Error::in_file(part.name(), reason))
+            }
+            None => Ok(next),
+        }
+    }
+
+    #[cfg_attr(
+        not(feature = "parquet"),
+        allow(unused_variables, reason = "only Parquet can leave columns unread")
+    )]
+    fn tasks(&self, wanted: &[(usize, Kind)]) -> Result<Tasks> {
+        let path = self.input.name();
+        Ok(match &self.source {
+            Source::Text => {
+                let mut text = self.input.text()?;
+                io::copy(&mut (&mut text).take(self.header.first_byte), &mut io::sink())
+                    .map_err(Error::reading(path))?;
+                delimited::tasks(path, text, &self.header)
+            }
+            Source::Frame(frame) => frame::tasks(path, frame.clone()),
+            #[cfg(feature = "parquet")]
+            Source::Parquet(file) => file.clone().tasks(wanted.iter().map(|&(place, _)| place)),
+        })
+    }
+
+    fn marks(&self) -> Marks {
+        let given = match self.source {
+            _ if self.input.is_sheet() => Some(Decimal::Point),
+            Source::Text => self.reader.decimal,
+            _ => self.reader.decimal.or(Some(Decimal::Point)),
+        };
+        Marks::new(given, self.header.delimiter)
     }
 
     /// What a column goes by if the table has no header.
@@ -201,193 +242,23 @@ impl OpenTable {
         first..self.columns.len()
     }
 
-    /// The number that an interner has for a cell, which must not be blank.
-    #[inline(always)]
-    pub fn label(&self, column: usize, interner: &mut Interner) -> Result<usize> {
-        let cell = self.filled(column)?;
-        interner.intern(cell).map_err(|reason| {
-            self.error(format_args!("its {} {} {reason}", self.columns[column].name, quoted(cell)))
-        })
-    }
-
-    /// Adds the numbers in some columns to a list. Each must be finite.
-    #[inline]
-    pub fn finite_numbers(&mut self, columns: Range<usize>, numbers: &mut Vec<f64>) -> Result<()> {
-        for column in columns {
-            numbers.push(self.finite_number(column)?);
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn finite_number(&mut self, column: usize) -> Result<f64> {
-        match self.number(column)? {
-            number if number.is_finite() => Ok(number),
-            _ => Err(self.error(format_args!("its {} is not finite", self.columns[column].name))),
-        }
-    }
-
-    /// Moves to the next row that is not blank, and returns whether there is one.
-    #[inline(always)]
-    pub fn advance(&mut self) -> Result<bool> {
-        while self.read_record()? {
-            if self.record.cells > self.header.headings.len() {
-                self.refuse_extra_cells()?;
-            }
-            if self.record.lines[1] > self.record.lines[0] + 1 {
-                self.refuse_swallowed_rows()?;
-            }
-            if self.cells().any(|cell| !cells::trim(cell).is_empty()) {
-                return Ok(true);
-            }
-        }
-        self.finish_part()
-    }
-
-    #[cold]
-    fn finish_part(&mut self) -> Result<bool> {
-        if let Some((line, reason)) = self.marks.doubt() {
-            return Err(self.error_at(line, reason));
-        }
-        let Some(part) = self.parts_left.pop() else { return Ok(false) };
-        self.go_on_in(&part)?;
-        self.advance()
-    }
-
-    #[inline]
-    fn read_record(&mut self) -> Result<bool> {
-        if self.read == self.batch.records.len() {
-            (self.refill)(&mut self.batch, &self.header.places).map_err(Error::reading(&self.path))?;
-            self.record.cells = 0;
-            self.read = 0;
-        }
-        let Some(&record) = self.batch.records.get(self.read) else { return Ok(false) };
-        self.record = record;
-        self.read += 1;
-        Ok(true)
-    }
-
-    #[inline]
-    fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.record.cells).map(|place| self.batch.cell(&self.record, place))
-    }
-
-    fn refuse_extra_cells(&self) -> Result<()> {
-        if self.cells().skip(self.header.headings.len()).all(|cell| cells::trim(cell).is_empty()) {
-            return Ok(());
-        }
-        Err(self.error(format_args!(
-            "it has {} cells, and the header has {}; put quotes round a cell that holds {:?}",
-            self.record.cells,
-            self.header.headings.len(),
-            char::from(self.header.delimiter),
-        )))
-    }
-
-    /// A cell in quotes may run over several lines, but lines that are rows of this table mean that a quote is astray.
-    #[cold]
-    fn refuse_swallowed_rows(&self) -> Result<()> {
-        let is_row = |line: &[u8]| {
-            let cells = || line.split(|&byte| byte == self.header.delimiter);
-            let is_number = |cell| Marks::new(None, self.header.delimiter).read(cells::trim(cell), 0).is_ok();
-            cells().count() == self.header.headings.len() && cells().any(is_number)
-        };
-        let broken = self.cells().filter(|cell| cell.contains(&b'\n'));
-        match broken.flat_map(|cell| cell.split(|&byte| byte == b'\n')).any(is_row) {
-            true => Err(self.error("a quote opens here and takes in the rows below; close it, or remove it")),
-            false => Ok(()),
-        }
-    }
-
     pub fn has(&self, column: usize) -> bool {
-        self.header.places[column].is_some()
+        self.place(column).is_some()
+    }
+
+    fn place(&self, column: usize) -> Option<usize> {
+        self.header.places[column]
     }
 
     /// A column's heading, as written.
     pub fn heading(&self, column: usize) -> &str {
-        self.header.places[column].map_or("", |place| &self.header.headings[place])
+        self.place(column).map_or("", |place| &self.header.headings[place])
     }
 
     /// The headings of the columns that are passed over.
     pub fn other_headings(&self) -> Vec<String> {
-        let others = self
-            .header
-            .headings
-            .iter()
-            .enumerate()
-            .filter(|&(place, _)| !self.header.places.contains(&Some(place)));
+        let Header { headings, places, .. } = &self.header;
+        let others = headings.iter().enumerate().filter(|&(place, _)| !places.contains(&Some(place)));
         others.map(|(_, heading)| heading.clone()).filter(|heading| !heading.is_empty()).collect()
-    }
-
-    /// A cell without the spaces round it. It is empty if the row or the table lacks it.
-    #[inline(always)]
-    pub fn cell(&self, column: usize) -> &[u8] {
-        let Some(place) = self.header.places[column] else { return &[] };
-        cells::trim(self.batch.cell(&self.record, place))
-    }
-
-    /// A cell that must not be blank.
-    #[inline(always)]
-    pub fn filled(&self, column: usize) -> Result<&[u8]> {
-        match self.cell(column) {
-            [] => Err(self.error(format_args!("its {} is blank", self.columns[column].name))),
-            cell => Ok(cell),
-        }
-    }
-
-    /// A number, perhaps infinite but never NaN.
-    #[inline(always)]
-    pub fn number(&mut self, column: usize) -> Result<f64> {
-        let cell = self.filled(column)?;
-        match self.marks.read_plain(cell) {
-            Some(number) => Ok(number),
-            None => self.marked_number(column),
-        }
-    }
-
-    #[cold]
-    fn marked_number(&mut self, column: usize) -> Result<f64> {
-        let cell = self.cell(column).to_vec();
-        let line = self.line();
-        let number = self.marks.read(&cell, line);
-        number.map_err(|reason| {
-            self.error(format_args!("its {} {} {reason}", self.columns[column].name, quoted(cell)))
-        })
-    }
-
-    /// A yes or a no. A blank is a no.
-    #[inline(always)]
-    pub fn flag(&self, column: usize) -> Result<bool> {
-        let cell = self.cell(column);
-        let name = &self.columns[column].name;
-        let unknown = || {
-            self.error(format_args!(
-                "its {name} is {}; write 1 or 0, true or false, or yes or no",
-                quoted(cell)
-            ))
-        };
-        cells::flag(cell).ok_or_else(unknown)
-    }
-
-    /// Whether a comma inside a cell can be a decimal mark.
-    pub fn has_decimal_commas(&self) -> bool {
-        self.header.delimiter != b','
-    }
-
-    pub fn line(&self) -> u64 {
-        // The reader notes where a record starts before it skips blank lines, so count back from its end.
-        let inner_breaks = self.cells().flatten().filter(|&&byte| byte == b'\n').count();
-        let [first, last] = self.record.lines;
-        last.saturating_sub(u64::from(!self.header.has_returns) + inner_breaks as u64).max(first)
-    }
-
-    /// An error about the present row.
-    #[cold]
-    pub fn error(&self, reason: impl ToString) -> Error {
-        self.error_at(self.line(), reason)
-    }
-
-    pub fn error_at(&self, line: u64, reason: impl ToString) -> Error {
-        Error::Line { path: self.path.clone(), line, reason: reason.to_string() }
     }
 }

@@ -58,7 +58,10 @@ pub(super) fn of_cell(job: &Job, content: u128, cell: &Cell) -> Result<Key> {
     let options = &job.options;
     let hash_file = |name: Option<&str>| {
         let input = name.map(|name| problem.folder().input(name));
-        input.filter(|input| input.name().is_file()).map(|input| hash_of(input.name())).transpose()
+        let hash = |input: rl_io::Input| {
+            Ok::<_, crate::Error>(hash_of(input.name())? + input.sheet().unwrap_or_default())
+        };
+        input.filter(|input| input.name().is_file()).map(hash).transpose()
     };
     // A measure that joins the usual ones must not orphan the runs that were stored without it.
     let mut measures = cell.measures.clone();

@@ -8,7 +8,9 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use rl_eval::{Reading, RunRecord};
 use serde::{Deserialize, Serialize};
@@ -61,68 +63,104 @@ impl Manifest {
                 folder.display()
             )));
         }
-        let manifest: Self = Stamp::read(&folder.join(MANIFEST), STAMP, "a list of an experiment's cells")?;
+        let damaged = || {
+            Error::Input(format!(
+                "{} is damaged; run the experiment again to rewrite it, which keeps the runs that are stored",
+                folder.join(MANIFEST).display()
+            ))
+        };
+        let manifest: Self = Stamp::read(&folder.join(MANIFEST), STAMP, "a list of an experiment's cells")
+            .map_err(|error| if is_damaged(folder) { damaged() } else { error })?;
         let is_sound = |(_, cell): &(String, Cell)| {
             (1..=MOST_CHECKPOINTS as usize).contains(&cell.description.settings.plan.checkpoints)
                 && cell.seeds.start <= cell.seeds.end
         };
-        match manifest.cells.iter().all(is_sound) {
-            true => Ok(manifest),
-            false => Err(Error::Input(format!(
-                "{} is damaged; run the experiment again to rewrite it",
-                folder.join(MANIFEST).display()
-            ))),
-        }
+        if manifest.cells.iter().all(is_sound) { Ok(manifest) } else { Err(damaged()) }
     }
 
     /// Replaces the folder's manifest. A file of that name that is not one, or is of a later version, is left alone.
     pub fn write(&self, folder: &Path) -> Result<()> {
         let path = folder.join(MANIFEST);
-        if path.exists() {
+        let text = serde_json::to_vec(self).map_err(io::Error::from).map_err(writing(&path))?;
+        // The shards of one experiment share a folder, often over a network.
+        if fs::read(&path).is_ok_and(|stored| stored == text) {
+            return Ok(());
+        } else if path.exists() && !is_damaged(folder) {
             Stamp::read::<Stamp>(&path, STAMP, "a list of an experiment's cells, so choose another folder")?;
         }
         fs::create_dir_all(folder).map_err(writing(folder))?;
-        Ok(rl_io::write_file(&path, |file| file.write_all(&serde_json::to_vec(self)?))?)
+        Ok(rl_io::write_file(&path, |file| file.write_all(&text))?)
     }
+}
+
+/// Whether a folder's manifest is qstar's own, of this version or an earlier one, but cannot be read. What is left of it
+/// or the runs beside it show whose it is.
+fn is_damaged(folder: &Path) -> bool {
+    let Ok(text) = fs::read(folder.join(MANIFEST)) else { return false };
+    if let Ok(stamp) = serde_json::from_slice::<Stamp>(&text) {
+        return stamp.is_readable_as(STAMP) && serde_json::from_slice::<Manifest>(&text).is_err();
+    }
+    let start = format!(r#"{{"format":"{}""#, STAMP.0);
+    let is_of_runs = |entry: fs::DirEntry| rl_io::has_extension(&entry.path(), "runs");
+    start.bytes().zip(&text).all(|(expected, &found)| expected == found)
+        || fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(is_of_runs))
 }
 
 /// Appends runs to a new file, which is made when the first come.
 pub(crate) struct Writer {
     folder: PathBuf,
-    file: Option<File>,
-    synced: Instant,
+    open: Option<SyncedFile>,
+}
+
+/// A file that a thread of its own syncs, since the next run may be hours away.
+struct SyncedFile {
+    file: File,
+    /// Dropping it asks for a last sync.
+    in_use: mpsc::Sender<()>,
+    syncer: JoinHandle<io::Result<()>>,
 }
 
 impl Writer {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), file: None, synced: Instant::now() }
+        Self { folder: folder.into(), open: None }
     }
 
     pub fn append(&mut self, frame: &[u8]) -> Result<()> {
-        let appended = self.open().and_then(|file| file.write_all(frame));
-        if appended.is_err() {
-            // Nothing after a torn frame can be read, so any later one needs a new file.
-            self.file = None;
-        }
-        appended.map_err(writing(&self.folder))?;
-        if self.synced.elapsed() > SYNC_EVERY { self.sync() } else { Ok(()) }
+        let mut open = self
+            .open
+            .take()
+            .map_or_else(|| SyncedFile::new(&self.folder), Ok)
+            .map_err(writing(&self.folder))?;
+        // Nothing after a torn frame can be read, so after an error any later one gets a new file.
+        open.file.write_all(frame).map_err(writing(&self.folder))?;
+        self.open = Some(open);
+        Ok(())
     }
 
+    /// Returns once all that was appended is on the disk.
     pub fn sync(&mut self) -> Result<()> {
-        self.synced = Instant::now();
-        self.file.as_ref().map_or(Ok(()), File::sync_data).map_err(writing(&self.folder))
+        let Some(SyncedFile { in_use, syncer, .. }) = self.open.take() else { return Ok(()) };
+        drop(in_use);
+        syncer.join().expect("syncing does not panic").map_err(writing(&self.folder))
     }
+}
 
-    fn open(&mut self) -> io::Result<&mut File> {
-        let file = match self.file.take() {
-            Some(file) => file,
-            None => {
-                let name = tempfile::Builder::new().prefix("").rand_bytes(12).suffix(".runs").clone();
-                let (mut file, _) = name.make_in(&self.folder, |path| File::create_new(path))?.keep()?;
-                file.write_all(MAGIC).map(|()| file)?
+impl SyncedFile {
+    fn new(folder: &Path) -> io::Result<Self> {
+        let name = tempfile::Builder::new().prefix("").rand_bytes(12).suffix(".runs").clone();
+        let (mut file, _) = name.make_in(folder, |path| File::create_new(path))?.keep()?;
+        file.write_all(MAGIC)?;
+        // The file's name must survive too. Not every system can sync a folder.
+        _ = File::open(folder).and_then(|folder| folder.sync_all());
+        let (in_use, dropped) = mpsc::channel();
+        let copy = file.try_clone()?;
+        let syncer = thread::Builder::new().spawn(move || {
+            while dropped.recv_timeout(SYNC_EVERY) == Err(RecvTimeoutError::Timeout) {
+                copy.sync_data()?;
             }
-        };
-        Ok(self.file.insert(file))
+            copy.sync_data()
+        })?;
+        Ok(Self { file, in_use, syncer })
     }
 }
 

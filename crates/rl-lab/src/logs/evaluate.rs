@@ -80,10 +80,10 @@ impl Evaluated {
     fn enter(&mut self, evaluation: &Evaluation, offline: &Offline, states: &Labels, actions: &Labels) {
         let Evaluation { estimate, recommended, estimates, effective_episodes, overlap, .. } = evaluation;
         let unshown = overlap.example.map(|(state, action)| {
-            let state = states.get(state);
+            let state = states.short(state);
             let often: f64 = format!("{:.1e}", overlap.unshown).parse().unwrap_or(overlap.unshown);
             let example = action.map_or(format!("by reaching state {state}"), |action| {
-                format!("by taking {} in state {state}", actions.get(action))
+                format!("by taking {} in state {state}", actions.short(action))
             });
             format!("the policy goes beyond what the log shows about {often} times an episode, as {example}")
         });

@@ -74,9 +74,11 @@ impl Fitting<'_> {
             sets,
             pairs().map(|(state, action)| q.get(state, action).unwrap_or(f64::NAN)).collect(),
         )?;
-        let starts = log.episodes().map(|rows| q.state_value(log.rows()[rows.start].state as usize));
-        let claimed_value = Some(info.objective.signed(starts.sum::<f64>() / log.episodes().len() as f64))
-            .filter(|value| value.is_finite());
+        let starts = evidence.starts().iter().enumerate().filter(|&(_, &share)| share > 0.0);
+        let claimed_value = Some(
+            info.objective.signed(starts.map(|(state, share)| share * q.state_value(state)).sum::<f64>()),
+        )
+        .filter(|value| value.is_finite());
         let counts = evidence.counts().to_vec();
         let q = info.objective.signed(q);
         let gain = worth.as_ref().ok().map(|worth| worth.gain);

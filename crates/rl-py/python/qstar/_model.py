@@ -1,4 +1,6 @@
 import os
+from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -6,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _sparse
 from ._call import Call
-from ._frames import frame_table
+from ._frames import frame_table, is_frame
 from ._native import Error, Source
 from ._replay import checked_start
 
@@ -20,7 +22,7 @@ class Model:
     def __init__(self, problem: Any, **options: Any) -> None:
         """A built-in problem such as `"garnet:states=1000"`, a file, or a data frame with a model file's columns."""
         with Call(options) as call:
-            given = frame_table("the model", problem) if hasattr(problem, "columns") else os.fspath(problem)
+            given = frame_table("the model", problem) if is_frame(problem) else os.fspath(problem)
             self._source = Source.load(given, call.keywords, call.context)
         self.time_limit: int | None = None
         """The default for `learn` and `to_gymnasium`. `solve` takes no account of it unless given a `horizon`."""
@@ -55,6 +57,8 @@ class Model:
         costs: bool = False,
         s_indices: ArrayLike | None = None,
         a_indices: ArrayLike | None = None,
+        state_labels: Iterable[Any] | None = None,
+        action_labels: Iterable[Any] | None = None,
     ) -> Self:
         """From dense arrays, as in an `.npz`, or from SciPy sparse matrices.
 
@@ -63,7 +67,7 @@ class Model:
         action. In QuantEcon's pair form, `s_indices` and `a_indices` give the pair of each row and of each reward.
 
         A pair is unavailable if its probabilities are all 0, or its reward is -inf. With `costs`, the rewards are
-        costs, and +inf says the same.
+        costs, and +inf says the same. The labels name the states and the actions, in order.
         """
         if s_indices is not None or a_indices is not None:
             source = _sparse.of_pairs(transitions, rewards, s_indices, a_indices, costs)
@@ -74,6 +78,7 @@ class Model:
         else:
             arrays = np.asarray(transitions, np.float64), _sparse.dense(rewards)
             source = Source.from_arrays(*arrays, Call({"axes": axes}).keywords, costs)
+        source = source.with_labels((_names("state", state_labels), _names("action", action_labels)))
         return cls._of(source.of_costs() if costs else source, start)
 
     @classmethod
@@ -120,6 +125,15 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self._source.name}: {self.states} states, {self.actions} actions>"
+
+
+def _names(kind: str, labels: Iterable[Any] | None) -> list[str] | None:
+    if labels is None:
+        return None
+    names = [str(label).strip() for label in labels]
+    if unclear := [name for name, count in Counter(names).items() if count > 1 or not name]:
+        raise Error(f"each {kind} needs a label of its own, and {unclear[0]!r} is blank or is used twice")
+    return names
 
 
 def _restore(parts: tuple[Any, ...], holds_costs: bool, start: ArrayLike | None, time_limit: int | None) -> Model:

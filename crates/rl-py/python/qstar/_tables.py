@@ -1,12 +1,12 @@
 """Arrays and data frames, in the forms that the engine's one reader takes."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 
-from ._frames import cells, columns, frame_table, rows_table
+from ._frames import frame_table, headings, is_frame, rows_table
 from ._model import Model
 from ._native import Error, Table
 from ._results import Fitted, Solution
@@ -15,49 +15,26 @@ from ._results import Fitted, Solution
 def log(data: Any) -> Table | str:
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
-    data = data.collect() if hasattr(data, "collect_schema") and not hasattr(data, "height") else data
-    if hasattr(data, "column_names"):
-        # An Arrow table's own `columns` are its data, and not its headings.
-        arrow = zip(data.column_names, data.columns, strict=True)
-        return _of_columns((name, part.to_pylist() if part.null_count else np.asarray(part)) for name, part in arrow)
-    if isinstance(data, Mapping):
-        has_rows = any(getattr(column, "ndim", 1) > 1 for column in data.values())
-        if has_rows or "observations" in data and not any(map(_needs_64_bits, data.values())):
-            arrays = [(str(key), np.asarray(column)) for key, column in data.items()]
-            numeric = [
-                (key, array.astype(np.float64, copy=False)) for key, array in arrays if array.dtype.kind in "biuf"
-            ]
-            return Table.of_arrays("the log", numeric)
-        if len(set((lengths := {name: len(column) for name, column in data.items()}).values())) > 1:
-            raise Error(f"the log's columns differ in length: {lengths}")
-    elif not hasattr(data, "columns"):
+    if is_frame(data):
+        return frame_table("the data frame", data, keeps_index=False)
+    if not isinstance(data, Mapping):
         raise TypeError(f"a log is a file, a data frame or a dict of arrays, and not a {type(data).__name__}")
-    elif len(set(data.columns)) < len(data.columns):
-        raise Error("two of the log's columns have one name; rename one")
-    return _of_columns(columns(data))
+    has_rows = any(getattr(column, "ndim", 1) > 1 for column in data.values())
+    lengths = {name: len(column) if isinstance(column, Sized) else None for name, column in data.items()}
+    is_even = len(set(lengths.values())) == 1
+    if has_rows or "observations" in data:
+        arrays = [(str(key), np.asarray(column)) for key, column in data.items()]
+        if not is_even or all(array.dtype.kind in "biuf" and not _needs_64_bits(array) for _, array in arrays):
+            # An array of anything but numbers goes without its contents, so that it is still named as passed over.
+            numbers = [(key, array if array.dtype.kind in "biuf" else np.empty(0)) for key, array in arrays]
+            return Table.of_arrays("the log", [(key, array.astype(np.float64, copy=False)) for key, array in numbers])
+    if not is_even:
+        raise Error(f"the log's columns differ in length: {lengths}")
+    return frame_table("the data frame", data)
 
 
-def _of_columns(named: Iterable[tuple[str, Any]]) -> Table:
-    fields = [field for name, column in named for field in _fields(name, column)]
-    return Table.of_columns("the data frame", [(name, cells(column)) for name, column in fields])
-
-
-def _fields(name: str, column: Any) -> list[tuple[str, Any]]:
-    """A column whose cells are arrays of floats is a column for each place, as a struct is one for each field."""
-    first: Any = next(iter(column), None)
-    first = first.to_numpy() if hasattr(first, "to_numpy") and hasattr(first, "__len__") else first
-    if not isinstance(first, np.ndarray | list) or np.asarray(first).dtype.kind != "f":
-        return [(name, column)]
-    blank = np.full(np.size(first), np.nan)
-    rows = [np.ravel(cell) if hasattr(cell, "__len__") else blank for cell in column]
-    if any(len(row) != len(blank) for row in rows):
-        raise Error(f"the arrays in the log's column {name} differ in length")
-    return [(f"{name}.{place}", values) for place, values in enumerate(np.array(rows, np.float64).T)]
-
-
-def _needs_64_bits(column: Any) -> bool:
+def _needs_64_bits(array: np.ndarray[Any, Any]) -> bool:
     """Whether it has whole numbers that floats would run together. Columns keep them apart."""
-    array = np.asarray(column)
     return array.dtype.kind in "iu" and bool(np.abs(array.astype(np.float64)).max(initial=0) >= 2**53)
 
 
@@ -72,10 +49,10 @@ def table(role: str, given: Any, model: Model | None, *, holds_q: bool) -> Table
     name = f"the {role}"
     if isinstance(given, Fitted):
         return _probabilities(name, given.policy, given.state_labels, given.action_labels)
-    if hasattr(given, "columns"):
+    if is_frame(given):
         # A fit's frame has both.
-        has_both = {"q", "probability"} <= set(given.columns)
-        return frame_table(name, given, ("probability" if holds_q else "q") if has_both else "")
+        has_both = {"q", "probability"} <= set(headings(given))
+        return frame_table(name, given, leave_out=("probability" if holds_q else "q") if has_both else None)
     if is_series(given) and list(given.index) != list(range(len(given))):
         given = given.to_dict()
     if isinstance(given, Mapping):

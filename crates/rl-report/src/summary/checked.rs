@@ -85,8 +85,8 @@ fn explanation(explained: &Explained, gamma: f64) -> String {
     let faults = |title: &str, expected: &str, faults: &[Fault]| {
         let row = |fault: &Fault| {
             vec![
-                fault.state.clone(),
-                fault.action.clone(),
+                rl_core::Labels::shortened(&fault.state),
+                rl_core::Labels::shortened(&fault.action),
                 text::number(fault.q, 6),
                 text::number(fault.expected, 6),
             ]

@@ -51,12 +51,12 @@ pub fn solved(solved: &Solved, problem: &Problem) -> String {
         Some(grid) => summary += &grid.draw_policy(|state| solved.answer.action(state)),
         None if acting.clone().count() <= MOST_PRINTED => {
             let row = |state| {
-                let action = solved.answer.action(state).map(|action| model.action_labels().get(action));
+                let action = solved.answer.action(state).map(|action| model.action_labels().short(action));
                 let value = text::bounded(
                     problem.info.objective.signed(solved.answer.q().state_value(state)),
                     solved.error_bound,
                 );
-                vec![model.state_labels().get(state).into(), action.unwrap_or_default().into(), value]
+                vec![model.state_labels().short(state), action.unwrap_or_default(), value]
             };
             let header = ["state", "best action", worth].map(String::from).to_vec();
             summary += &text::table([header].into_iter().chain(acting.map(row)), 2);

@@ -1,40 +1,30 @@
 //! Numbers and flags, as people write them.
 
 use super::Decimal;
+use super::spellings::small_number;
 
-const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
-
-#[inline(always)]
-pub(super) fn trim(cell: &[u8]) -> &[u8] {
-    match cell {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] | [] => cell,
-        _ => trim_slowly(cell),
-    }
-}
-
-fn trim_slowly(mut cell: &[u8]) -> &[u8] {
-    loop {
-        cell = cell.trim_ascii();
-        match cell.strip_prefix(NO_BREAK_SPACE).or(cell.strip_suffix(NO_BREAK_SPACE)) {
-            Some(shorter) => cell = shorter,
-            None => return cell,
-        }
-    }
-}
 
 #[inline(always)]
 pub(super) fn flag(cell: &[u8]) -> Option<bool> {
     let is_among = |words: [&str; 6]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
     match cell {
-        b"" | b"0" => Some(false),
-        b"1" => Some(true),
+        b"0" | b"false" | b"False" => Some(false),
+        b"1" | b"true" | b"True" => Some(true),
         _ if is_among(["false", "no", "f", "n", "0.0", "0,0"]) => Some(false),
         _ => is_among(["true", "yes", "t", "y", "1.0", "1,0"]).then_some(true),
     }
 }
 
+/// Whether a cell says that it has no number.
+pub(super) fn is_missing(cell: &[u8]) -> bool {
+    ["nan", "na", "n/a", "#n/a", "null", "none", "-"]
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
 /// What a file's numbers have shown of its decimal mark.
+#[derive(Clone)]
 pub(super) struct Marks {
     /// The mark, and the line that showed it; 0 if it was known from the start.
     known: Option<(Decimal, u64)>,
@@ -55,11 +45,27 @@ impl Marks {
     /// The fast path: a number that gives no new evidence about the decimal mark.
     #[inline(always)]
     pub fn read_plain(&self, cell: &[u8]) -> Option<f64> {
-        if let [digit @ b'0'..=b'9'] = cell {
-            return Some(f64::from(digit - b'0'));
+        if let ..=3 = cell.len()
+            && let Some(number) = small_number(cell)
+        {
+            return Some(number.into());
         }
         let is_clear = matches!(self.known, Some((Decimal::Point, _))) || !cell.contains(&b'.');
         fast_float2::parse(cell).ok().filter(|number: &f64| is_clear && !number.is_nan())
+    }
+
+    /// Any number that teaches nothing about the mark or the currency, so that it can be read out of turn.
+    #[inline(never)]
+    pub fn read_settled(&self, cell: &[u8]) -> Option<f64> {
+        let (mark, _) = self.known?;
+        if mark == Decimal::Comma
+            && let Some(comma) = cell.iter().position(|&byte| byte == b',')
+            && let Ok(number) = fast_float2::parse([&cell[..comma], b".", &cell[comma + 1..]].concat())
+        {
+            return Some(number);
+        }
+        let mut marks = Self { unsure: [None, None], ..*self };
+        marks.read(cell, 0).ok().filter(|_| marks.currency == self.currency)
     }
 
     /// Any number. The error completes the sentence "this cell …".
